@@ -1,0 +1,156 @@
+package nl80211
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/mdlayher/netlink"
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+
+	"airbridge/radio"
+	"airbridge/radio/dot11"
+)
+
+// monitor is the passive monitor, which is all that is ever read.
+type monitor struct {
+	device *device
+	index  uint32
+	socket *socket
+	undo   undo
+
+	// mu is held while the sink runs.
+	mu     sync.Mutex
+	sink   radio.Sink
+	failed bool
+}
+
+// attachPassive points the passive monitor at a sink, and creates it if there is none that works. It does not tune it.
+func (d *device) attachPassive(tuning radio.Tuning) (*monitor, error) {
+	if m := d.passive; m != nil && m.setSink(tuning.Sink) {
+		return m, m.SetFilter(tuning.Filter)
+	}
+	_ = d.dropPassive() // It has failed, and said so.
+	m, err := d.newMonitor(tuning)
+	d.passive = m
+	return m, err
+}
+
+func (d *device) newMonitor(tuning radio.Tuning) (_ *monitor, err error) {
+	m := &monitor{device: d, sink: tuning.Sink}
+	defer m.undo.runIf(&err)
+	program, err := bpf.Assemble(tuning.Filter.Program())
+	if err != nil {
+		return nil, err
+	}
+	i, err := d.addMonitor(&m.undo, dot11.MAC{})
+	if err != nil {
+		return nil, err
+	}
+	m.index = uint32(i.Index)
+	if m.socket, err = openSocket(&m.undo, i, unix.ETH_P_ALL, program); err != nil {
+		return nil, err
+	}
+	m.socket.read(m.deliver, m.fail)
+	return m, nil
+}
+
+func (d *device) dropPassive() error {
+	m := d.passive
+	if d.passive = nil; m == nil {
+		return nil
+	}
+	return m.undo.run()
+}
+
+// setSink reports whether the monitor still works.
+func (m *monitor) setSink(sink radio.Sink) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.sink = sink
+	return !m.failed
+}
+
+func (m *monitor) deliver(packet []byte) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.sink != nil {
+		m.sink.Monitored(packet)
+	}
+}
+
+func (m *monitor) fail(err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.failed = true; m.sink != nil {
+		m.sink.Failed(err)
+	}
+}
+
+func (d *device) Listen(tuning radio.Tuning) (radio.Monitor, error) {
+	m, err := d.attachPassive(tuning)
+	if err == nil {
+		err = m.Tune(tuning.Channel)
+	}
+	if err != nil {
+		_ = d.dropPassive()
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *monitor) Tune(channel dot11.Channel) error {
+	return m.device.commands.do(request{fmt.Sprint("tune to channel ", channel), unix.NL80211_CMD_SET_CHANNEL, m.index,
+		func(e *netlink.AttributeEncoder) { writeChannel(e, channel) }})
+}
+
+func (m *monitor) SetFilter(filter dot11.Filter) error {
+	program, err := bpf.Assemble(filter.Program())
+	if err == nil {
+		err = m.socket.conn.SetBPF(program)
+	}
+	return explain("set the frame filter", err)
+}
+
+func (m *monitor) Traffic() (uint64, error) {
+	link, err := m.device.routing.Link.Get(m.index)
+	if err != nil {
+		return 0, explain("read the monitor's counters", err)
+	}
+	return link.Attributes.Stats64.RXBytes, nil
+}
+
+// Close ends a use, and keeps the interface for the next.
+func (m *monitor) Close() error {
+	m.setSink(nil)
+	return nil
+}
+
+// injector transmits through a monitor.
+type injector struct {
+	out  *socket
+	undo undo
+}
+
+func (i *injector) Inject(packet []byte) error { return i.out.write(packet) }
+
+func (i *injector) Close() error { return i.undo.run() }
+
+// Acknowledge tunes the passive monitor first: on Linux 6.12 an active one alone gets no channel, and no error.
+func (d *device) Acknowledge(tuning radio.Tuning, address dot11.MAC) (_ radio.Injector, err error) {
+	if !d.card.activeMonitor || driverNamed(d.card.driver).deafWhenActive {
+		return nil, d.lacks("working active monitor, which the raw strategy needs")
+	}
+	passive, err := d.Listen(tuning)
+	if err != nil {
+		return nil, err
+	}
+	i := &injector{undo: undo{passive.Close}}
+	defer i.undo.runIf(&err)
+	active, err := d.addMonitor(&i.undo, address)
+	if err != nil {
+		return nil, err
+	}
+	i.out, err = openSocket(&i.undo, active, 0, nil)
+	return i, err
+}
