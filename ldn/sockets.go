@@ -1,0 +1,163 @@
+package ldn
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pion/transport/v5/deadline"
+)
+
+// Sockets gives a program UDP sockets at its own address on a link, with no help from the system.
+// From the first ListenUDP until the link ends it reads all the link's packets.
+type Sockets struct {
+	link  Link
+	start sync.Once
+	id    atomic.Uint32
+
+	mu    sync.Mutex
+	ports map[uint16]*udpConn
+}
+
+// NewSockets returns the sockets of a link.
+func NewSockets(link Link) *Sockets { return &Sockets{link: link, ports: map[uint16]*udpConn{}} }
+
+// ListenUDP opens a port, which also receives and may send broadcasts. Its addresses are of type *net.UDPAddr.
+// It sends payloads of up to MaxPayload bytes, and reassembles longer ones that it receives.
+func (s *Sockets) ListenUDP(port uint16) (net.PacketConn, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if port == 0 || s.ports[port] != nil {
+		return nil, fmt.Errorf("UDP port %d is not free", port)
+	}
+	c := &udpConn{
+		sockets: s, local: netip.AddrPortFrom(s.link.Self().Addr, port),
+		queue: make(chan Datagram, MaxQueue), reading: deadline.New(), writing: deadline.New(),
+	}
+	c.closed, c.close = context.WithCancelCause(context.Background())
+	if err := s.link.Err(); err != nil {
+		return nil, err
+	}
+	s.ports[port] = c
+	s.start.Do(func() { go s.read() })
+	return c, nil
+}
+
+func (s *Sockets) read() {
+	var reassembler Reassembler
+	self, buffer := s.link.Self(), make([]byte, MTU)
+	for {
+		n, err := s.link.ReadPacket(context.Background(), buffer)
+		if err != nil {
+			s.end(err)
+			return
+		}
+		if d, ok := reassembler.Add(buffer[:n], time.Now()); ok && self.Hears(d.Destination.Addr()) {
+			s.deliver(d)
+		}
+	}
+}
+
+func (s *Sockets) deliver(d Datagram) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c := s.ports[d.Destination.Port()]; c != nil && len(c.queue) < cap(c.queue) {
+		d.Payload = slices.Clone(d.Payload)
+		c.queue <- d
+	}
+}
+
+func (s *Sockets) end(cause error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range s.ports {
+		c.close(cause)
+	}
+}
+
+type udpConn struct {
+	sockets          *Sockets
+	local            netip.AddrPort
+	queue            chan Datagram
+	reading, writing *deadline.Deadline
+	closed           context.Context
+	close            context.CancelCauseFunc
+}
+
+func (c *udpConn) ReadFrom(b []byte) (int, net.Addr, error) {
+	var d Datagram
+	select {
+	case d = <-c.queue:
+	case <-c.reading.Done():
+		return 0, nil, os.ErrDeadlineExceeded
+	case <-c.closed.Done():
+		select {
+		case d = <-c.queue: // What came before the end is still read.
+		default:
+			return 0, nil, context.Cause(c.closed)
+		}
+	}
+	return copy(b, d.Payload), net.UDPAddrFromAddrPort(d.Source), nil
+}
+
+func (c *udpConn) WriteTo(b []byte, addr net.Addr) (int, error) {
+	to, ok := addr.(*net.UDPAddr)
+	switch {
+	case c.closed.Err() != nil:
+		return 0, context.Cause(c.closed)
+	case c.writing.Err() != nil:
+		return 0, os.ErrDeadlineExceeded
+	case !ok || to == nil || to.IP.To4() == nil:
+		return 0, fmt.Errorf("%w: %v is not an IPv4 UDP address", ErrUndeliverable, addr)
+	}
+	destination := netip.AddrPortFrom(to.AddrPort().Addr().Unmap(), to.AddrPort().Port())
+	packet, err := Datagram{c.local, destination, b}.Packet(uint16(c.sockets.id.Add(1)))
+	if err == nil {
+		err = c.sockets.link.WritePacket(packet)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return len(b), nil
+}
+
+func (c *udpConn) Close() error {
+	c.sockets.mu.Lock()
+	defer c.sockets.mu.Unlock()
+	if c.sockets.ports[c.local.Port()] != c {
+		return net.ErrClosed
+	}
+	delete(c.sockets.ports, c.local.Port())
+	for drained := false; !drained; {
+		select {
+		case <-c.queue:
+		default:
+			drained = true
+		}
+	}
+	c.close(net.ErrClosed)
+	return c.SetDeadline(time.Time{})
+}
+
+func (c *udpConn) LocalAddr() net.Addr { return net.UDPAddrFromAddrPort(c.local) }
+
+func (c *udpConn) SetDeadline(t time.Time) error {
+	c.writing.Set(t)
+	return c.SetReadDeadline(t)
+}
+
+func (c *udpConn) SetReadDeadline(t time.Time) error {
+	c.reading.Set(t)
+	return nil
+}
+
+func (c *udpConn) SetWriteDeadline(t time.Time) error {
+	c.writing.Set(t)
+	return nil
+}
