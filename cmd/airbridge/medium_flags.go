@@ -1,0 +1,122 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"airbridge/ldn/air"
+	"airbridge/ldn/keys"
+	"airbridge/radio"
+	"airbridge/radio/dot11"
+	"airbridge/radio/nl80211"
+)
+
+// ofdmRates are the rates, in Mbit/s, that both bands have.
+var ofdmRates = []uint{6, 9, 12, 18, 24, 36, 48, 54}
+
+// mediumFlags say where networks are, and how the card is driven.
+type mediumFlags struct {
+	via, keyFile  string
+	channels      []uint
+	strategy      string
+	broadcastRate uint
+	unsafeDriver  bool
+	options       radio.Options
+}
+
+func (f *mediumFlags) register(command *cobra.Command, channelUsage string) {
+	flags := command.Flags()
+	flags.StringVar(&f.via, "via", "air", "the `ENDPOINT`: air, or air:CARD with an interface name or MAC address")
+	flags.StringVar(&f.keyFile, "keys", "", "the prod.keys `FILE` (default: searched for, from ~/.switch/prod.keys on)")
+	flags.UintSliceVar(&f.channels, "channel", nil, channelUsage)
+	flags.Lookup("channel").DefValue = ""
+	flags.BoolVar(&f.unsafeDriver, "unsafe-driver", false, "use the named card although its driver can hang the machine")
+}
+
+// registerTransmit adds the flags of the commands that transmit.
+func (f *mediumFlags) registerTransmit(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.strategy, "strategy", "", "the `STRATEGY` for acknowledgements: anchored or raw (default: by the driver)")
+	flags.UintVar(&f.broadcastRate, "broadcast-rate", 12, "the rate of broadcasts, in `MBIT`/s")
+	flags.BoolVar(&f.options.UnicastBroadcasts, "unicast-broadcasts", false, "send each broadcast as one acknowledged frame for each member")
+}
+
+// check reads the flags, and returns the cards' names and the channels.
+func (f *mediumFlags) check() (cards []string, channels []dot11.Channel, err error) {
+	const lastChannel = 177
+	kind, names, named := strings.Cut(f.via, ":")
+	cards = strings.Split(names, ",")
+	f.options.Strategy, f.options.BroadcastRate = radio.Strategy(f.strategy), dot11.Rate(f.broadcastRate)*dot11.Mbps
+	switch {
+	case kind != "air" || named && slices.Contains(cards, ""):
+		return nil, nil, usagef("--via %q is not air or air:CARD", f.via)
+	case !slices.Contains([]radio.Strategy{"", radio.Anchored, radio.Raw}, f.options.Strategy):
+		return nil, nil, usagef("--strategy %q is not anchored or raw", f.strategy)
+	case f.broadcastRate != 0 && !slices.Contains(ofdmRates, f.broadcastRate):
+		return nil, nil, usagef("--broadcast-rate %d is not one of %v", f.broadcastRate, ofdmRates)
+	case f.unsafeDriver && !named:
+		return nil, nil, usagef("--unsafe-driver needs the card named, with --via air:CARD")
+	}
+	for _, channel := range f.channels {
+		if channel == 0 || channel > lastChannel {
+			return nil, nil, usagef("there is no channel %d; consoles use %v", channel, air.Channels)
+		}
+		channels = append(channels, dot11.Channel(channel))
+	}
+	return cards, channels, nil
+}
+
+func (a *app) loadKeys(path string) (*keys.Set, error) {
+	if path == "" {
+		var err error
+		if path, err = keys.Locate(); err != nil {
+			return nil, err
+		}
+		a.note("keys: " + path)
+	}
+	return keys.Load(path)
+}
+
+// withAir runs work on the air, and gives the cards back. A missing key file and a missing card are told together.
+func (a *app) withAir(f *mediumFlags, needsKeys bool, work func(*air.Medium) error) (err error) {
+	names, channels, err := f.check()
+	if err != nil {
+		return err
+	}
+	var faults failures
+	set, err := a.loadKeys(f.keyFile)
+	keyless := errors.Is(err, keys.ErrNoKeys) && f.keyFile == "" && !needsKeys
+	if err != nil && !keyless {
+		faults = append(faults, err)
+	}
+	var cards []*radio.Card
+	for _, name := range names {
+		device, err := a.openDevice(nl80211.Options{Card: name, UnsafeDriver: f.unsafeDriver})
+		if err != nil {
+			faults = append(faults, err)
+			break
+		}
+		cards = append(cards, radio.NewCard(device, f.options))
+	}
+	medium := air.New(air.Config{Keys: set, Channels: channels, Logger: a.logger()}, cards...)
+	defer func() {
+		if err := medium.Close(); err != nil {
+			a.note(fmt.Sprintf("warning: %v", err))
+		}
+	}()
+	if faults != nil {
+		return faults
+	}
+	for _, card := range cards {
+		info := card.Info()
+		a.note(fmt.Sprintf("card: %s (%s, %s)", info.Name, info.Driver, info.Strategy))
+	}
+	if keyless {
+		a.note("warning: with no prod.keys, networks are listed but not opened; " + fixKeys)
+	}
+	return work(medium)
+}

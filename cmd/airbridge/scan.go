@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"airbridge/ldn"
+	"airbridge/ldn/air"
+)
+
+const listenUsage = "listen on these `CHANNELS` only (default 1,6,11,36,40,44,48)"
+
+type scanFlags struct {
+	medium   mediumFlags
+	game     gameFlags
+	watch    bool
+	duration time.Duration
+}
+
+func (a *app) scanCommand() *cobra.Command {
+	var f scanFlags
+	command := &cobra.Command{
+		Use:   "scan",
+		Short: "List the networks in range",
+		Long:  "List the networks in range. It transmits nothing, and needs no passphrase.",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if f.duration <= 0 {
+				return usagef("--duration must be more than zero")
+			}
+			if err := f.game.load(); err != nil {
+				return err
+			}
+			return a.withAir(&f.medium, false, func(medium *air.Medium) error { return a.scan(command.Context(), medium, &f) })
+		},
+	}
+	f.medium.register(command, listenUsage)
+	f.game.register(command)
+	command.Flags().BoolVar(&f.watch, "watch", false, "go on until interrupted, and print each change")
+	command.Flags().DurationVar(&f.duration, "duration", 4*time.Second, "how long to listen")
+	command.MarkFlagsMutuallyExclusive("watch", "duration")
+	return command
+}
+
+func (a *app) scan(ctx context.Context, medium ldn.Medium, f *scanFlags) error {
+	watching := ctx
+	if !f.watch {
+		var cancel context.CancelFunc
+		watching, cancel = context.WithTimeout(ctx, f.duration)
+		defer cancel()
+	}
+	var inRange ldn.Sightings
+	heard := false
+	for news, err := range medium.Watch(watching) {
+		if err != nil {
+			return err
+		}
+		if !f.game.wants(news.Network.ID.Communication) {
+			continue
+		}
+		inRange.Add(news)
+		if f.watch || a.json {
+			heard = true
+			a.show(f.game.list(news).event())
+		}
+	}
+	switch {
+	case heard:
+	case len(inRange) > 0:
+		rows := [][]string{listingHeadings()}
+		for _, s := range inRange {
+			rows = append(rows, f.game.list(s).row())
+		}
+		a.table(rows)
+	case ctx.Err() == nil:
+		return fmt.Errorf("%w in %v", errNothingHeard, f.duration)
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"airbridge/ldn"
+	"airbridge/ldn/tun"
+)
+
+// seatFlags say who we are in a network.
+type seatFlags struct {
+	member ldn.Member
+	tun    string
+}
+
+func (f *seatFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.member.Name, "name", "airbridge", "our `NAME`, which the other members see")
+	flags.Func("mac", "our `MAC` address (default: a random one)", func(text string) error {
+		if err := f.member.MAC.UnmarshalText([]byte(text)); err != nil || f.member.MAC.IsStation() {
+			return err
+		}
+		return errors.New("it must be a unicast address, not all zero")
+	})
+	flags.Uint16Var(&f.member.AppVersion, "app-version", 0, "the game's communication `VERSION` (default: the host's, or the title's)")
+	flags.StringVar(&f.tun, "tun", "", "give other programs our address, on a new interface of this `NAME`")
+}
+
+func (f *seatFlags) check() error {
+	if len(f.member.Name) > ldn.MaxName {
+		return usagef("--name has %d bytes, and the most is %d", len(f.member.Name), ldn.MaxName)
+	}
+	return nil
+}
+
+// countedLink counts the packets of a link.
+type countedLink struct {
+	ldn.Link
+	received, sent atomic.Uint64
+}
+
+func (l *countedLink) ReadPacket(ctx context.Context, buffer []byte) (int, error) {
+	n, err := l.Link.ReadPacket(ctx, buffer)
+	if err == nil {
+		l.received.Add(1)
+	}
+	return n, err
+}
+
+func (l *countedLink) WritePacket(packet []byte) error {
+	err := l.Link.WritePacket(packet)
+	if err == nil {
+		l.sent.Add(1)
+	}
+	return err
+}
+
+// takePart enters a network, as guest or host, and reports on it until the link or ctx ends.
+func (a *app) takePart(ctx context.Context, f *seatFlags, game *gameFlags, enter func() (ldn.Link, error)) (err error) {
+	var device *tun.Interface
+	if f.tun != "" {
+		if device, err = tun.Open(f.tun); err != nil {
+			return err
+		}
+		defer device.Close()
+	}
+	entered, err := enter()
+	if err != nil {
+		return err
+	}
+	defer entered.Close()
+	link := &countedLink{Link: entered}
+	seated, carry := seatedEvent{memberJSON: newMemberJSON(link.Self())}, a.showDatagrams
+	if device != nil {
+		if err := device.Configure(link.Self()); err != nil {
+			return err
+		}
+		seated.Interface, carry = device.Name(), device.Carry
+	}
+	a.show(seated)
+
+	var following sync.WaitGroup
+	following.Go(func() { a.showChanges(link, game) })
+	err = carry(ctx, link)
+	if err := link.Close(); err != nil {
+		a.note(fmt.Sprintf("warning: %v", err))
+	}
+	following.Wait()
+	summary := summaryEvent{link.received.Load(), link.sent.Load(), err.Error()}
+	if ctx.Err() != nil {
+		summary.Ended = "left the network"
+	}
+	a.show(summary)
+	if ctx.Err() != nil || errors.Is(err, ldn.ReasonClosed) || errors.Is(err, ldn.ReasonQuit) {
+		return nil
+	}
+	return err
+}
+
+// showChanges reports on the network and its other members until the link ends.
+func (a *app) showChanges(link ldn.Link, game *gameFlags) {
+	known, arrival := []ldn.Member{link.Self()}, "present"
+	missing := func(from, in []ldn.Member, change string) {
+		for _, m := range from {
+			if !slices.Contains(in, m) {
+				a.show(memberEvent{newMemberJSON(m), change})
+			}
+		}
+	}
+	for n := range link.Changes(context.Background()) {
+		if a.json || arrival == "present" && link.Self().Slot == 0 {
+			a.show(game.list(ldn.Sighting{Network: n}).event())
+		}
+		missing(known, n.Members, "left")
+		missing(n.Members, known, arrival)
+		known, arrival = n.Members, "joined"
+	}
+}
+
+// showDatagrams reads a link that has no interface. A game's traffic is too much for a person, so only JSON shows it.
+func (a *app) showDatagrams(ctx context.Context, link tun.Link) error {
+	var reassembler ldn.Reassembler
+	for buffer := make([]byte, ldn.MTU); ; {
+		n, err := link.ReadPacket(ctx, buffer)
+		if err != nil {
+			return err
+		}
+		if d, ok := reassembler.Add(buffer[:n], time.Now()); ok && a.json {
+			a.show(udpEvent{d.Source, d.Destination, d.Payload})
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"airbridge/ldn"
+	"airbridge/ldn/titles"
+)
+
+// titleEvent is what works for a game. Scanning works for all.
+type titleEvent struct {
+	Key              string                `json:"key"`
+	Name             string                `json:"name"`
+	CommunicationIDs []ldn.CommunicationID `json:"communication_ids"`
+	TitleIDs         []ldn.CommunicationID `json:"title_ids"`
+	Protocol         ldn.Protocol          `json:"protocol,omitempty"`
+	Passphrase       bool                  `json:"passphrase_known"`
+	Join             string                `json:"join"`
+	Host             string                `json:"host"`
+}
+
+func (titleEvent) kind() string { return "title" }
+func (titleEvent) text() string { return "" }
+
+func newTitleEvent(t titles.Title) titleEvent {
+	e := titleEvent{
+		t.Key, t.Name, append([]ldn.CommunicationID{}, t.CommunicationIDs...), append([]ldn.CommunicationID{}, t.TitleIDs...),
+		t.Protocol, t.Passphrase != nil, "yes", "yes",
+	}
+	switch {
+	case t.Passphrase == nil:
+		e.Join, e.Host = "needs passphrase", "needs passphrase"
+	case len(t.IDs()) == 0:
+		e.Join, e.Host = "with --title", "needs --id"
+	case len(t.CommunicationIDs) == 0:
+		e.Host = "id is a guess"
+	case t.Protocol == 0:
+		e.Host = "protocol is a guess"
+	}
+	return e
+}
+
+func (a *app) titlesCommand() *cobra.Command {
+	var game gameFlags
+	command := &cobra.Command{
+		Use:   "titles [WORD]",
+		Short: "List what works for each game",
+		Long: `List what works for each game, or for those whose key, name or id holds WORD.
+
+Every Switch title can be scanned. Joining needs its passphrase, and hosting
+also the id that it advertises. "yes" means that those facts are known.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if err := game.load(); err != nil {
+				return err
+			}
+			a.listTitles(game.table, strings.ToLower(cmp.Or(args...)))
+			return nil
+		},
+	}
+	game.registerFile(command)
+	return command
+}
+
+func (a *app) listTitles(table titles.Table, word string) {
+	mentions := func(text string) bool { return strings.Contains(strings.ToLower(text), word) }
+	table = slices.DeleteFunc(table, func(t titles.Title) bool {
+		return !mentions(t.Key) && !mentions(t.Name) && !slices.ContainsFunc(t.IDs(), func(id ldn.CommunicationID) bool { return mentions(id.String()) })
+	})
+	slices.SortFunc(table, func(a, b titles.Title) int { return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
+	rows := [][]string{{"TITLE", "JOIN", "HOST", "PROTOCOL", "KEY"}}
+	// The games that work come first.
+	for _, known := range []bool{true, false} {
+		for _, t := range table {
+			if e := newTitleEvent(t); e.Passphrase == known {
+				a.show(e)
+				rows = append(rows, []string{e.Name, e.Join, e.Host, strings.Replace(strconv.Itoa(int(e.Protocol)), "0", "?", 1), e.Key})
+			}
+		}
+	}
+	if len(table) == 0 {
+		a.note("no title matches; docs/titles.md says how to add one")
+	} else if !a.json {
+		a.table(rows)
+	}
+}
