@@ -1,6 +1,7 @@
 package radio
 
 import (
+	"slices"
 	"time"
 
 	"airbridge/radio/dot11"
@@ -73,7 +74,7 @@ func (a *AP) associate(request *dot11.Management) {
 		return
 	}
 	supported, extended := a.bss.rates()
-	reply.Status, reply.AID, reply.Elements = dot11.StatusSuccess, aid|0xc000, append(supported, extended...)
+	reply.Status, reply.AID, reply.Elements = dot11.StatusSuccess, aid|0xc000, slices.Concat(supported, extended)
 }
 
 // add gives a station a fresh history and an association id: the one it had, or else the lowest free one.

@@ -1,6 +1,7 @@
 package radio
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -27,13 +28,10 @@ func (s *Station) persist(ctx context.Context, attempt func(context.Context) err
 		refusal, refused := errors.AsType[*RefusedError](err)
 		silent := errors.Is(err, ErrNoResponse)
 		switch {
-		case refused && (refusal.Status == dot11.StatusFull || made >= associationAttempts), !refused && !silent:
+		case refused && refusal.Status == dot11.StatusFull, !refused && !silent:
 			return err
-		case made >= associationAttempts && time.Since(start) >= associationPatience:
-			if fault := s.Stats().Diagnose(); fault != nil {
-				return fault
-			}
-			return err
+		case made >= associationAttempts && (refused || time.Since(start) >= associationPatience):
+			return cmp.Or(s.Stats().Diagnose(), err)
 		}
 		if err := pause(ctx, DrainTime); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 
 // hexBytes is written as hexadecimal digits, in JSON and in a flag.
 type hexBytes []byte
+
+var _ encoding.TextMarshaler = hexBytes{}
 
 func (b hexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, b), nil }
 

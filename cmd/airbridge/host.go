@@ -156,4 +156,3 @@ func (f *hostFlags) network() (ldn.Network, error) {
 	}
 	return n, nil
 }
-

@@ -49,7 +49,7 @@ func TestRadiotapIsReadBackByGopacket(t *testing.T) {
 			Echo:    rapid.Bool().Draw(t, "echo"),
 			Retries: rapid.Byte().Draw(t, "retries"),
 		}
-		packet := append(r.Append([]byte{9})[1:], make([]byte, 30)...)
+		packet := slices.Concat(r.Append([]byte{9})[1:], make([]byte, 30))
 		if got, _, err := ParseRadiotap(packet); got != r || err != nil {
 			t.Fatalf("read back %+v, %v", got, err)
 		}

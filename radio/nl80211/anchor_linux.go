@@ -59,8 +59,9 @@ func (a *anchor) startMonitor(tuning radio.Tuning) error {
 	return err
 }
 
+// deliver leaves out 802.3 frames, which have a length for a type. The kernel makes one up when a station is authorized.
 func (a *anchor) deliver(frame []byte) {
-	if len(frame) >= ethernetHeaderSize {
+	if len(frame) >= ethernetHeaderSize && binary.BigEndian.Uint16(frame[12:]) >= unix.ETH_P_802_3_MIN {
 		a.sink.Delivered(dot11.Ethernet{
 			Destination: dot11.MAC(frame), Source: dot11.MAC(frame[6:]),
 			Type: dot11.EtherType(binary.BigEndian.Uint16(frame[12:])), Payload: frame[ethernetHeaderSize:],

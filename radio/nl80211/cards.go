@@ -66,7 +66,7 @@ func (c *card) isCalled(name string) bool {
 
 func (c *card) info() radio.Info {
 	info := radio.Info{Name: c.name(), Driver: c.driver, Strategy: radio.Anchored, Channels: c.channels}
-	if c.activeMonitor && !(c.station && c.ap) && !driverNamed(c.driver).deafWhenActive {
+	if c.activeMonitor && (!c.station || !c.ap) && !driverNamed(c.driver).deafWhenActive {
 		info.Strategy = radio.Raw
 	}
 	return info

@@ -13,8 +13,8 @@ import (
 	"airbridge/radio/dot11"
 )
 
-// namePattern names our interfaces. The kernel fills in a free number.
-const namePattern = "abradio%d"
+// namePrefix begins the names of our interfaces. The kernel adds a free number.
+const namePrefix = "abradio"
 
 // monitorMTU is the most that mac80211 allows. At the default, a full IP packet does not fit behind its headers.
 const monitorMTU = 2304
@@ -23,7 +23,7 @@ const monitorMTU = 2304
 func (d *device) addInterface(u *undo, kind uint32, address dot11.MAC, more attributes) (*net.Interface, error) {
 	replies, err := d.commands.ask(request{"add an interface to " + d.card.name(), unix.NL80211_CMD_NEW_INTERFACE, 0, func(e *netlink.AttributeEncoder) {
 		e.Uint32(unix.NL80211_ATTR_WIPHY, d.card.phy)
-		e.String(unix.NL80211_ATTR_IFNAME, namePattern)
+		e.String(unix.NL80211_ATTR_IFNAME, namePrefix+"%d")
 		e.Uint32(unix.NL80211_ATTR_IFTYPE, kind)
 		e.Flag(unix.NL80211_ATTR_SOCKET_OWNER, true)
 		if !address.IsZero() {

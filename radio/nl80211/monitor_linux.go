@@ -18,6 +18,8 @@ type monitor struct {
 	index  uint32
 	socket *socket
 	undo   undo
+	// home is the channel that the card was on when the monitor came up.
+	home dot11.Channel
 
 	// mu is held while the sink runs.
 	mu     sync.Mutex
@@ -48,6 +50,11 @@ func (d *device) newMonitor(tuning radio.Tuning) (_ *monitor, err error) {
 		return nil, err
 	}
 	m.index = uint32(i.Index)
+	replies, err := d.commands.ask(request{"read the monitor's channel", unix.NL80211_CMD_GET_INTERFACE, m.index, none}, 0)
+	if err != nil {
+		return nil, err
+	}
+	m.home = dot11.ChannelAt(int(parseFields(replies[0].Data).uint32(unix.NL80211_ATTR_WIPHY_FREQ)))
 	if m.socket, err = openSocket(&m.undo, i, unix.ETH_P_ALL, program); err != nil {
 		return nil, err
 	}
@@ -87,16 +94,29 @@ func (m *monitor) fail(err error) {
 	}
 }
 
+// Listen leaves the monitor fit to inject on the channel. Linux 6.1 takes an injected frame's band, and the leave to
+// send it, from the monitor's home and not from where it was tuned since; a frame that fails is dropped in silence.
 func (d *device) Listen(tuning radio.Tuning) (radio.Monitor, error) {
-	m, err := d.attachPassive(tuning)
-	if err == nil {
-		err = m.Tune(tuning.Channel)
+	m, err := d.tunePassive(tuning)
+	if mayTransmit := d.card.channels; err == nil && mayTransmit[tuning.Channel] &&
+		(!mayTransmit[m.home] || m.home.Is5GHz() != tuning.Channel.Is5GHz()) {
+		if err = d.dropPassive(); err == nil {
+			m, err = d.tunePassive(tuning)
+		}
 	}
 	if err != nil {
 		_ = d.dropPassive()
 		return nil, err
 	}
 	return m, nil
+}
+
+func (d *device) tunePassive(tuning radio.Tuning) (*monitor, error) {
+	m, err := d.attachPassive(tuning)
+	if err != nil {
+		return nil, err
+	}
+	return m, m.Tune(tuning.Channel)
 }
 
 func (m *monitor) Tune(channel dot11.Channel) error {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/jsimonetti/rtnetlink/v2"
 	"github.com/mdlayher/netlink"
@@ -98,7 +99,8 @@ func listInterfaces(c *client, routing *rtnetlink.Conn) (map[uint32][]netInterfa
 	interfaces := map[uint32][]netInterface{}
 	for _, link := range links {
 		f := byIndex[link.Index]
-		if f == nil {
+		// Another airbridge's interfaces are no sign of an uplink: it holds the lock, or they are about to go.
+		if f == nil || strings.HasPrefix(f.text(unix.NL80211_ATTR_IFNAME), namePrefix) {
 			continue
 		}
 		i := netInterface{

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"sync/atomic"
+	"time"
 
 	"airbridge/radio"
 	"airbridge/radio/dot11"
@@ -34,6 +35,8 @@ func (s *kernelStation) hear(f *dot11.Frame) bool {
 }
 
 func (s *kernelStation) Connect(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Second, radio.ErrNoResponse)
+	defer cancel()
 	card := radio.NewCard(mlme{kernelStation: s}, radio.Options{Strategy: radio.Raw})
 	if s.station, err = card.Associate(ctx, radio.StationConfig{BSS: s.bss, Address: s.address}, mlme{kernelStation: s}); err == nil {
 		s.add(s.bss.BSSID)

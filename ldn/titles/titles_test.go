@@ -1,0 +1,130 @@
+package titles
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"airbridge/ldn"
+	"airbridge/radio/testvec"
+)
+
+func TestBuiltinHoldsThePublishedFacts(t *testing.T) {
+	spec := testvec.Load[struct {
+		Titles []struct {
+			Key, Name        string
+			TitleIDs         []ldn.CommunicationID `json:"title_ids"`
+			CommunicationIDs []ldn.CommunicationID `json:"local_communication_ids"`
+			Protocol         ldn.Protocol          `json:"ldn_protocol"`
+			Passphrase       testvec.Hex           `json:"ldn_passphrase"`
+		}
+	}](t, testvec.Path(t, "../spec/titles.json"))
+	for _, want := range spec.Titles {
+		got, _ := Builtin().ByKey(want.Key)
+		if got.Name != want.Name || !slices.Equal(got.TitleIDs, want.TitleIDs) || !slices.Equal(got.Passphrase, want.Passphrase) ||
+			want.CommunicationIDs != nil && !slices.Equal(got.CommunicationIDs, want.CommunicationIDs) ||
+			want.Protocol != 0 && got.Protocol != want.Protocol {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+}
+
+func TestKnownTitlesCanBeHosted(t *testing.T) {
+	title, _ := Builtin().ByID(0x01006fa0233f8000)
+	n := title.NewNetwork(ldn.Member{})
+	if err := n.Validate(); err != nil || n.Protocol != ldn.Protocol3 || n.ID.Scene != 22287 || n.Limit != 6 || n.Host().AppVersion != 88 {
+		t.Errorf("%+v: %v", n, err)
+	}
+	if shield, _ := Builtin().ByID(0x01008db008c2c000); shield.Key != "swsh" || shield.NewNetwork(ldn.Member{}).ID.Communication != 0x0100abf008968000 {
+		t.Errorf("Shield should be found by its title id, and advertise Sword's: %+v", shield)
+	}
+}
+
+const userFile = `
+[Splatoon2]
+passphrase_hex = "00FF00"
+
+[mine]
+communication_ids = ["0100152000022000"]
+passphrase = ""
+protocol = 3
+`
+
+func TestUsersAmendAndAdd(t *testing.T) {
+	table, err := Builtin().Extend(strings.NewReader("\ufeff" + strings.ReplaceAll(userFile, "\n", "\r\n")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, _ := Builtin().ByKey("splatoon2")
+	if want.Passphrase != nil {
+		t.Error("the built-in table was changed")
+	}
+	want.Passphrase = []byte{0, 0xff, 0}
+	amended, _ := table.ByKey("splatoon2")
+	added, _ := table.ByID(0x0100152000022000)
+	if diff := cmp.Diff(
+		[]Title{want, {Key: "mine", Name: "mine", CommunicationIDs: []ldn.CommunicationID{0x0100152000022000}, Protocol: 3, Passphrase: []byte{}}},
+		[]Title{amended, added},
+	); diff != "" || len(table) != len(Builtin())+1 {
+		t.Errorf("%d titles\n%s", len(table), diff)
+	}
+}
+
+func TestMistakesAreLocated(t *testing.T) {
+	for text, want := range map[string]string{
+		"[a]\npassword = 'x'":                               "line 2: there is no setting a.password",
+		"[a]\n\nscene = 70000":                              "line 3",
+		"[a]\npassphrase = unquoted":                        "line 2",
+		"passphrase = 'x'":                                  "line 1",
+		"[a]\nprotocol = 2":                                 "[a]: protocol must be 1 or 3",
+		"[a]\nmax_members = 9":                              "1 to 8",
+		"[a]\ntitle_ids = ['0100']":                         "16 hexadecimal digits",
+		"[a]\npassphrase_hex = '0'":                         "pairs",
+		"[a]\npassphrase = ''\npassphrase_hex = ''":         "not both",
+		"[a]\n[A]":                                          "twice",
+		"[a]\npassphrase='" + strings.Repeat("x", 65) + "'": "the most is 64",
+	} {
+		if _, err := Builtin().Extend(strings.NewReader(text)); !errors.Is(err, ErrBadFile) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestOnlyTheDefaultFileMayBeAbsent(t *testing.T) {
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "AppData"} {
+		t.Setenv(name, t.TempDir())
+	}
+	t.Setenv("SUDO_USER", "")
+	if table, err := Load(""); err != nil || len(table) != len(Builtin()) {
+		t.Errorf("with no file: %v", err)
+	}
+	if _, err := Load(UserFile()); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("with a named file: %v", err)
+	}
+	if err := errors.Join(os.MkdirAll(filepath.Dir(UserFile()), 0o700), os.WriteFile(UserFile(), []byte(userFile), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if table, err := Load(""); err != nil || len(table) != len(Builtin())+1 {
+		t.Errorf("with the default file: %v", err)
+	}
+}
+
+func FuzzExtend(f *testing.F) {
+	f.Add(userFile)
+	f.Fuzz(func(t *testing.T, text string) {
+		table, err := Table(nil).Extend(strings.NewReader(text))
+		if err != nil && !errors.Is(err, ErrBadFile) {
+			t.Fatal(err)
+		}
+		for _, title := range table {
+			if n := title.NewNetwork(ldn.Member{}); n.Validate() != nil {
+				t.Errorf("%+v cannot be hosted", title)
+			}
+		}
+	})
+}
