@@ -1,6 +1,7 @@
 package radio
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -65,39 +66,42 @@ func (a *AP) associate(request *dot11.Management) {
 		return
 	}
 	aid := a.drop(station)
-	reply.Status = dot11.StatusFull
-	if !a.gate.Associating(station) {
+	if aid = cmp.Or(aid, a.freeAID()); aid == 0 || !a.gate.Associating(station) {
+		reply.Status = dot11.StatusFull
 		return
 	}
-	if aid = a.add(request, aid); aid == 0 {
-		a.gate.Departed(station)
+	if err := a.add(request, aid); err != nil {
+		a.gate.CannotAdd(station, err)
 		return
 	}
 	supported, extended := a.bss.rates()
 	reply.Status, reply.AID, reply.Elements = dot11.StatusSuccess, aid|0xc000, slices.Concat(supported, extended)
 }
 
-// add gives a station a fresh history and an association id: the one it had, or else the lowest free one.
-// It returns zero if neither we nor the card have room.
-func (a *AP) add(request *dot11.Management, aid uint16) uint16 {
+// freeAID returns the lowest free association id, or zero.
+func (a *AP) freeAID() uint16 {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	var taken [MaxStations + 1]bool
 	for _, p := range a.peers {
 		taken[p.aid] = true
 	}
-	for free := uint16(1); aid == 0 && free <= MaxStations; free++ {
-		if !taken[free] {
-			aid = free
+	return uint16(slices.Index(taken[1:], false) + 1)
+}
+
+// add enters a station, with a fresh history, in our table and the kernel's.
+func (a *AP) add(request *dot11.Management, aid uint16) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.kernel != nil {
+		if err := a.kernel.AddStation(request, aid); err != nil {
+			return err
 		}
-	}
-	if aid == 0 || a.kernel != nil && a.kernel.AddStation(request, aid) != nil {
-		return 0
 	}
 	p := &peer{aid: aid, heard: time.Now()}
 	p.history.Note(&request.Header)
 	a.peers[request.Transmitter] = p
-	return aid
+	return nil
 }
 
 // drop forgets a station, tells the handler, and returns the association id that it had.

@@ -164,12 +164,16 @@ func (n *node) account(tap dot11.Radiotap, f *dot11.Frame, err error) (dot11.Eth
 		return dot11.Ethernet{}, false
 	}
 	content, err := n.receiver.Receive(f, &p.history)
-	switch {
+	switch broadcast := p.authorized && f.Receiver.IsGroup(); {
+	case err == nil && broadcast:
+		n.tally.Garbled = 0
 	case err == nil:
 	case errors.Is(err, dot11.ErrDuplicate):
 		n.tally.Duplicates++
 	case errors.Is(err, dot11.ErrUndecryptable), errors.Is(err, dot11.ErrUnprotected):
-		n.tally.Undecryptable++
+		if n.tally.Undecryptable++; broadcast {
+			n.tally.Garbled++
+		}
 	default:
 		n.tally.Malformed++
 	}

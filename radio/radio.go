@@ -32,7 +32,9 @@ var (
 	ErrNotAcknowledged = errors.New("our frames are not acknowledged")
 	// ErrNotAcknowledging says that the peer resends every frame, because this card does not acknowledge them.
 	ErrNotAcknowledging = errors.New("the peer's frames are not acknowledged by this card")
-	ErrTooLarge         = fmt.Errorf("the packet is longer than %d bytes", MTU)
+	// ErrStaleKey says that the card garbles broadcasts with the key of an earlier network, as mt76x2u does.
+	ErrStaleKey = errors.New("the card garbles the members' broadcasts; unplug it and plug it in again")
+	ErrTooLarge = fmt.Errorf("the packet is longer than %d bytes", MTU)
 )
 
 // RefusedError is an access point's refusal to authenticate or associate.
@@ -76,6 +78,8 @@ type APHandler interface {
 	Handler
 	// Associating reports whether there is room for a station.
 	Associating(station dot11.MAC) bool
+	// CannotAdd says that a station that there was room for has been refused after all.
+	CannotAdd(station dot11.MAC, err error)
 	// Departed says that a station has left, or has begun to associate anew.
 	Departed(station dot11.MAC)
 }

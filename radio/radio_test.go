@@ -27,6 +27,7 @@ type recorder struct {
 
 func (*recorder) Heard(dot11.Radiotap, *dot11.Frame) {}
 func (*recorder) Failed(error)                       {}
+func (*recorder) CannotAdd(dot11.MAC, error)         {}
 func (*recorder) Associating(dot11.MAC) bool         { return true }
 
 func (r *recorder) Departed(dot11.MAC) {

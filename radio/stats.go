@@ -12,18 +12,22 @@ type Stats struct {
 	Duplicates uint64
 	// Undecryptable counts the data frames that the key did not open, or that came unprotected.
 	Undecryptable uint64
+	// Garbled counts the undecryptable broadcasts of authorized stations, since their last good one.
+	Garbled uint64
 	// Malformed counts damaged frames, fragments and aggregates.
 	Malformed uint64
 }
 
-// Diagnose returns ErrNotAcknowledged or ErrNotAcknowledging if the counts show that fault.
+// Diagnose returns ErrStaleKey, ErrNotAcknowledging or ErrNotAcknowledged if the counts show that fault.
 func (s Stats) Diagnose() error {
 	switch {
-	case s.Unacknowledged > 0 && s.Acknowledged == 0:
-		return ErrNotAcknowledged
+	case s.Garbled >= 10:
+		return ErrStaleKey
 	case s.Repeated >= 3*max(s.Addressed, 2):
 		// Loss alone repeats up to one frame in five. A sender that hears no ACK at all repeats each seven times.
 		return ErrNotAcknowledging
+	case s.Unacknowledged > 0 && s.Acknowledged == 0:
+		return ErrNotAcknowledged
 	}
 	return nil
 }

@@ -12,14 +12,19 @@ import (
 	"airbridge/radio/dot11"
 )
 
-// lookAround is how long to listen before taking a network to be the only one: a pass over every channel.
-const lookAround = 2 * time.Second
+// surveyor is a medium that can say when it has looked everywhere, before which no network is known to be the only one.
+type surveyor interface {
+	ldn.Medium
+	Passes() int
+}
 
 // chooser picks the network that a user means. It never guesses between two.
 type chooser struct {
 	game *gameFlags
 	// name is the NETWORK argument, if there is one.
 	name string
+	// passive says that any network will do, joinable or not.
+	passive bool
 }
 
 // identifies reports whether the name can mean no other network.
@@ -50,8 +55,9 @@ func (c chooser) candidates(inRange ldn.Sightings) (list []listing) {
 	for _, better := range []func(listing) bool{
 		c.identifies,
 		func(l listing) bool { return c.game.isChosen(l.Network.ID.Communication) },
-		func(l listing) bool { return l.Err == nil },
-		func(l listing) bool { return l.obstacle() == nil },
+		func(l listing) bool { return c.passive || l.Err == nil },
+		func(l listing) bool { return c.passive || l.obstacle() == nil },
+		c.willDo,
 	} {
 		if slices.ContainsFunc(list, better) {
 			list = slices.DeleteFunc(list, func(l listing) bool { return !better(l) })
@@ -60,23 +66,33 @@ func (c chooser) candidates(inRange ldn.Sightings) (list []listing) {
 	return list
 }
 
-// choose listens until it is clear which network is meant, or the time is up.
-func (c chooser) choose(ctx context.Context, medium ldn.Medium, timeout time.Duration) (listing, error) {
+func (c chooser) willDo(l listing) bool {
+	return c.passive || l.obstacle() == nil && l.Network.Policy != ldn.Closed && !l.Network.IsFull()
+}
+
+// choose listens until it is clear which network is meant. If none will do, it waits for one as long as it may.
+func (c chooser) choose(ctx context.Context, medium surveyor, timeout time.Duration) (listing, error) {
 	watching, stop := context.WithTimeout(ctx, timeout)
 	defer stop()
 	var (
 		mu      sync.Mutex
 		inRange ldn.Sightings
 	)
-	start := time.Now()
 	decide := func() {
 		mu.Lock()
 		defer mu.Unlock()
-		if list := c.candidates(inRange); len(list) > 0 && (c.identifies(list[0]) || time.Since(start) >= lookAround) {
+		if list := c.candidates(inRange); len(list) > 0 && (c.identifies(list[0]) || c.willDo(list[0]) && medium.Passes() > 0) {
 			stop()
 		}
 	}
-	defer time.AfterFunc(lookAround, decide).Stop()
+	go func() {
+		for clock := time.Tick(50 * time.Millisecond); watching.Err() == nil; decide() {
+			select {
+			case <-clock:
+			case <-watching.Done():
+			}
+		}
+	}()
 	for news, err := range medium.Watch(watching) {
 		if err != nil {
 			return listing{}, err
@@ -92,13 +108,19 @@ func (c chooser) choose(ctx context.Context, medium ldn.Medium, timeout time.Dur
 	return c.verdict(inRange, timeout)
 }
 
+// errNoMatch says what was heard, when nothing that was wanted is.
+func errNoMatch(others int, listened time.Duration) error {
+	if others == 0 {
+		return fmt.Errorf("%w in %v", errNothingHeard, listened)
+	}
+	return fmt.Errorf("%w among the %d in range", ldn.ErrNotFound, others)
+}
+
 func (c chooser) verdict(inRange ldn.Sightings, timeout time.Duration) (listing, error) {
 	switch list := c.candidates(inRange); {
-	case len(inRange) == 0:
-		return listing{}, fmt.Errorf("%w in %v", errNothingHeard, timeout)
 	case len(list) == 0:
-		return listing{}, fmt.Errorf("%w among the %d in range", ldn.ErrNotFound, len(inRange))
-	case list[0].obstacle() != nil:
+		return listing{}, errNoMatch(len(inRange), timeout)
+	case !c.passive && list[0].obstacle() != nil:
 		return listing{}, fmt.Errorf("network %s (%s): %w", list[0].name(), list[0].game(), list[0].obstacle())
 	case len(list) > 1:
 		var names []string

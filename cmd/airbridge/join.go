@@ -53,7 +53,7 @@ or name, or a title's key. With one network in range it is not needed.`,
 	return command
 }
 
-func (a *app) join(ctx context.Context, medium ldn.Medium, f *joinFlags, c chooser) error {
+func (a *app) join(ctx context.Context, medium surveyor, f *joinFlags, c chooser) error {
 	return a.takePart(ctx, &f.seat, &f.game, func() (ldn.Link, error) {
 		found, err := c.choose(ctx, medium, f.timeout)
 		if err != nil {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -52,13 +51,14 @@ func (a *app) scan(ctx context.Context, medium ldn.Medium, f *scanFlags) error {
 		watching, cancel = context.WithTimeout(ctx, f.duration)
 		defer cancel()
 	}
-	var inRange ldn.Sightings
+	var inRange, others ldn.Sightings
 	heard := false
 	for news, err := range medium.Watch(watching) {
 		if err != nil {
 			return err
 		}
 		if !f.game.wants(news.Network.ID.Communication) {
+			others.Add(news)
 			continue
 		}
 		inRange.Add(news)
@@ -76,7 +76,7 @@ func (a *app) scan(ctx context.Context, medium ldn.Medium, f *scanFlags) error {
 		}
 		a.table(rows)
 	case ctx.Err() == nil:
-		return fmt.Errorf("%w in %v", errNothingHeard, f.duration)
+		return errNoMatch(len(others), f.duration)
 	}
 	return nil
 }

@@ -1,13 +1,19 @@
 package main
 
 import (
+	"errors"
 	"net/netip"
 	"strings"
 	"testing"
+	"time"
 
 	"airbridge/ldn"
 	"airbridge/ldn/air"
 	"airbridge/ldn/keys"
+	"airbridge/ldn/titles"
+	"airbridge/radio"
+	"airbridge/radio/dot11"
+	"airbridge/radio/sim"
 )
 
 func TestJoinNeedsNoArgument(t *testing.T) {
@@ -32,6 +38,47 @@ func TestJoinNeverGuesses(t *testing.T) {
 		}
 		m.start("join", "Luigi").ends(exitFailure, "no such network", "2 in range")
 		m.start("join", "--title", "sv").ends(exitFailure, "no such network")
+		m.start("scan", "--title", "sv").ends(exitFailure, "no such network", "2 in range")
+	})
+}
+
+func TestJoinWaitsForARoomThatWillDo(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		m.start("host", "--id", "0123456789abcdef", "--passphrase", "nobody knows it")
+		m.start("host", "--title", "mk8d", "--max-members", "1")
+		guest := m.start("join", "--timeout", "1m")
+		m.start("host", "--title", "mk8d", "--name", "Late")
+		guest.ends(0, `present: "Late"`)
+	})
+}
+
+// slowDevice takes its time to tune, as USB cards do.
+type slowDevice struct {
+	radio.Device
+	radio.Monitor
+}
+
+func (d slowDevice) Listen(tuning radio.Tuning) (_ radio.Monitor, err error) {
+	d.Monitor, err = d.Device.Listen(tuning)
+	return d, err
+}
+
+func (d slowDevice) Tune(channel dot11.Channel) error {
+	time.Sleep(time.Second)
+	return d.Monitor.Tune(channel)
+}
+
+func (d slowDevice) Close() error { return d.Monitor.Close() }
+
+func TestASlowCardStillHearsBothRooms(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		m.start("host", "--title", "mk8d", "--channel", "1")
+		m.start("host", "--title", "mk8d", "--channel", "11")
+		set, _ := keys.Parse(strings.NewReader(keyFile("master_key_00")))
+		medium := air.New(air.Config{Keys: set}, radio.NewCard(slowDevice{Device: m.air.NewDevice(sim.Quirks{})}, radio.Options{}))
+		if _, err := (chooser{game: &gameFlags{table: titles.Builtin()}}).choose(m.Context(), medium, time.Minute); !errors.Is(err, errAmbiguous) {
+			t.Error(err)
+		}
 	})
 }
 

@@ -54,6 +54,9 @@ func (h *host) associate(v *visitor, request *dot11.Management) {
 	default:
 		v.associated, v.qos = time.Now(), hasWMM(request)
 		reply.AID, reply.Elements = 0xc000|uint16(len(h.visitors)), rates(channel)
+		if request.Elements.Find(45) != nil {
+			reply.Elements = append(reply.Elements, htElements(channel)...)
+		}
 		if v.qos {
 			reply.Elements = append(reply.Elements, wmmParameters)
 		}

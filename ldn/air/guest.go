@@ -60,6 +60,12 @@ func (h *host) Associating(station dot11.MAC) bool {
 	return true
 }
 
+// CannotAdd implements radio.APHandler.
+func (h *host) CannotAdd(station dot11.MAC, err error) {
+	h.medium.config.Logger.Warn("the card would not take a station", "station", station, "cause", err)
+	h.Departed(station)
+}
+
 // Departed implements radio.APHandler.
 func (h *host) Departed(station dot11.MAC) {
 	h.mu.Lock()
@@ -113,7 +119,7 @@ func (h *host) tell(g *guest, message []byte) {
 // supervise runs a guest's timers.
 func (h *host) supervise(g *guest) {
 	if g.state != seated {
-		if time.Since(g.since) >= authenticationPatience {
+		if g.state != dismissed && time.Since(g.since) >= authenticationPatience {
 			h.expel(g)
 		}
 		return

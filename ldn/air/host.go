@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	mathrand "math/rand/v2"
 	"reflect"
@@ -131,9 +132,10 @@ func (h *host) tick() {
 	} else {
 		h.advertise()
 	}
-	if fault := h.ap.Stats().Diagnose(); fault != nil && !h.warned {
+	// Frames that go unacknowledged are no fault in a host: stations probe and move on.
+	if fault := h.ap.Stats().Diagnose(); fault != nil && !errors.Is(fault, radio.ErrNotAcknowledged) && !h.warned {
 		h.warned = true
-		h.medium.config.Logger.Warn("a joiner cannot get through", "cause", fault)
+		h.medium.config.Logger.Warn("the card is not fit to host", "cause", fault)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"airbridge/ldn"
@@ -187,6 +188,46 @@ func TestStationThatNeverAuthenticatesIsDropped(t *testing.T) {
 			l.Errorf("warned %q", &warnings)
 		}
 	})
+}
+
+func TestKickLetsTheDisconnectLeaveFirst(t *testing.T) {
+	inLab(t, sim.Config{}, func(l *lab) {
+		start := time.Now()
+		card := l.device()
+		host, guest := l.host(), l.joinOn(l.on(card), ldn.Member{})
+		card.Unplug()                                                       // Or it would leave by itself.
+		time.Sleep(time.Until(start.Add(7*time.Second - time.Millisecond))) // Just before a tick.
+		sent := l.record(func(f *dot11.Frame) bool { return f.Receiver == guest.Self().MAC })
+		l.check(host.Kick(guest.Self().MAC))
+		time.Sleep(time.Second)
+		if frames := sent(); len(frames) != 2 || frames[1].Frame.Kind != dot11.Deauthentication || frames[1].at.Sub(frames[0].at) != radio.DrainTime {
+			l.Errorf("sent %+v", frames)
+		}
+	})
+}
+
+func TestHostWarnsOfAFaultyCardOnly(t *testing.T) {
+	for want, quirks := range map[string]sim.Quirks{"": {}, "plug it in again": {StaleKey: true}, "not acknowledged by this card": {NoAcknowledgements: true}} {
+		synctest.Test(t, func(t *testing.T) {
+			var warnings strings.Builder
+			l := &lab{T: t, air: sim.New(sim.Config{})}
+			card := radio.NewCard(l.air.NewDevice(quirks), radio.Options{Strategy: radio.Anchored})
+			host := l.hostOn(New(Config{Keys: testKeys, Logger: slog.New(slog.NewTextHandler(&warnings, nil))}, card), newNetwork(), nil)
+			passerby := dot11.Management{
+				Header:   dot11.Header{Kind: dot11.ProbeRequest, Receiver: dot11.Broadcast, Transmitter: dot11.RandomMAC()},
+				Elements: dot11.Elements{{ID: dot11.ElementSSID, Data: []byte(host.Network().ID.Session.String())}},
+			}
+			l.air.Inject(6, passerby.Frame())
+			guest := l.join()
+			for id := range 20 {
+				l.send(guest, guest.Self().Broadcast(), id)
+			}
+			time.Sleep(time.Second)
+			if l.check(host.Close()); !strings.Contains(warnings.String(), want) || want == "" && warnings.Len() > 0 {
+				t.Errorf("%+v: warned %q", quirks, &warnings)
+			}
+		})
+	}
 }
 
 func TestVerdictsComeInAConsolesOrder(t *testing.T) {

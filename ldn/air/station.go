@@ -154,7 +154,7 @@ func (s *station) follow(advertisement []byte) bool {
 	switch {
 	case err != nil, next.Air.Format == frame.FormatPlain && s.network.Air.Format != frame.FormatPlain:
 		return false
-	case next.ID != s.network.ID:
+	case next.ID != s.network.ID, next.ServerRandom != s.network.ServerRandom:
 		s.End(ldn.ReasonClosed) // The host has opened another network.
 		return false
 	case s.advertisement != nil && (ahead == 0 || ahead > counterWindow):

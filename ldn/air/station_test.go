@@ -159,6 +159,7 @@ func TestWhichAdvertisementsAGuestTakes(t *testing.T) {
 		{name: "other keys", ahead: 1, keys: keys.MadeUp("other")},
 		{name: "unencrypted", ahead: 1, edit: func(n *ldn.Network) { n.Security = ldn.SecureNothing }},
 		{name: "without us", ahead: 1, edit: func(n *ldn.Network) { n.Members = n.Members[:1] }, ends: ldn.ReasonDropped},
+		{name: "another key", edit: func(n *ldn.Network) { n.ServerRandom[0]++ }, ends: ldn.ReasonClosed},
 		{name: "another network", edit: func(n *ldn.Network) { n.ID.Session[0]++ }, ends: ldn.ReasonClosed},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -29,6 +29,7 @@ type survey struct {
 	entries   []*entry
 	own       []dot11.MAC
 	sweep     time.Duration
+	passes    int
 	revisions int
 	changed   chan struct{}
 	err       error
@@ -62,13 +63,16 @@ func newSurvey(set *keys.Set) *survey {
 func (s *survey) reset(recording bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.recording, s.entries, s.err = recording, nil, nil
+	s.recording, s.entries, s.passes, s.err = recording, nil, 0, nil
 }
 
-func (s *survey) setSweep(sweep time.Duration) {
+// setProgress says how long a pass over the channels takes, and whether one has just ended.
+func (s *survey) setProgress(sweep time.Duration, passed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.sweep = sweep
+	if s.sweep = sweep; passed {
+		s.passes++
+	}
 }
 
 // ignore leaves out a network that we host, which another of our cards would hear, until the result is called.

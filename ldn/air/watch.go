@@ -50,6 +50,13 @@ func (m *Medium) Watch(ctx context.Context) iter.Seq2[ldn.Sighting, error] {
 	}
 }
 
+// Passes returns how often every channel has been visited since the running watches began.
+func (m *Medium) Passes() int {
+	m.survey.mu.Lock()
+	defer m.survey.mu.Unlock()
+	return m.survey.passes
+}
+
 func (m *Medium) addWatchers(count int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -127,7 +134,7 @@ func hop(ctx context.Context, card *radio.Card, wanted []dot11.Channel, s *surve
 			return err
 		}
 		// Some cards take as long to tune as to dwell.
-		s.setSweep(time.Since(started) / time.Duration(visit) * time.Duration(len(channels)))
+		s.setProgress(time.Since(started)/time.Duration(visit)*time.Duration(len(channels)), visit%len(channels) == 0)
 		if err := listener.Tune(channels[visit%len(channels)]); err != nil {
 			return err
 		}

@@ -125,6 +125,7 @@ func (f fields) uint16(kind uint16) uint16 {
 var causes = map[unix.Errno]error{
 	unix.EPERM:      radio.ErrPrivilege,
 	unix.EACCES:     radio.ErrPrivilege,
+	unix.EROFS:      fmt.Errorf("%w: /proc/sys/net must be writable, to keep the machine's own traffic off the card", radio.ErrPrivilege),
 	unix.ERFKILL:    radio.ErrBlocked,
 	unix.ENETDOWN:   radio.ErrDown,
 	unix.ENODEV:     radio.ErrDown,

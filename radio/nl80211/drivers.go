@@ -21,13 +21,15 @@ type driver struct {
 	hangs bool
 	// deafWhenActive marks drivers that offer an active monitor and then receive nothing.
 	deafWhenActive bool
+	// noHT marks drivers that get aggregation with a console wrong. Others keep HT, in which consoles advertise.
+	noHT bool
 }
 
 // drivers is searched from the top.
 var drivers = []driver{
 	{pattern: "mt76x[02]u", record: firstChoice},
-	{pattern: "rtw_8*", record: reliable},
-	{pattern: "rtw88_*", record: reliable},
+	{pattern: "rtw_8*", record: reliable, noHT: true},
+	{pattern: "rtw88_*", record: reliable, noHT: true},
 	{pattern: "mt792[15]*", record: mixed, deafWhenActive: true},
 	{pattern: "rtw89_*", record: mixed},
 	{pattern: "iwlwifi", record: fails},

@@ -63,15 +63,30 @@ func (d *device) addAnchor(u *undo, kind uint32, address dot11.MAC) (*net.Interf
 	if err != nil {
 		return nil, err
 	}
+	// It carries nothing until it is connected or started.
+	const flags = unix.IFF_UP | unix.IFF_NOARP
+	if err := d.setLink("set the anchor up", uint32(i.Index), flags, flags, nil); err != nil {
+		return nil, err
+	}
 	// On an interface with no address, the reverse-path filter passes no packet that has a source.
-	for family, setting := range map[string]string{"ipv4": "rp_filter", "ipv6": "disable_ipv6"} {
-		err := os.WriteFile(filepath.Join("/proc/sys/net", family, "conf", i.Name, setting), []byte("1"), 0)
-		if err != nil && (family != "ipv6" || !errors.Is(err, os.ErrNotExist)) {
-			return nil, explain("set "+setting, err)
+	if err := d.switchOn(i.Index, "ipv4", "rp_filter"); err != nil {
+		return nil, err
+	}
+	if err := d.switchOn(i.Index, "ipv6", "disable_ipv6"); !errors.Is(err, os.ErrNotExist) { // A kernel may lack IPv6.
+		return i, err
+	}
+	return i, nil
+}
+
+// switchOn sets one of an interface's sysctls. They go by name, which udev may change once, on a USB card.
+func (d *device) switchOn(index int, family, setting string) (err error) {
+	for try := 0; try == 0 || try == 1 && errors.Is(err, os.ErrNotExist); try++ {
+		var link rtnetlink.LinkMessage
+		if link, err = d.routing.Link.Get(uint32(index)); err == nil {
+			err = os.WriteFile(filepath.Join("/proc/sys/net", family, "conf", link.Attributes.Name, setting), []byte("1"), 0)
 		}
 	}
-	const flags = unix.IFF_UP | unix.IFF_NOARP
-	return i, d.setLink("set the anchor up", uint32(i.Index), flags, flags, nil)
+	return explain("set "+setting, err)
 }
 
 // writeChannel names a 20 MHz channel. Its width is the HT one, because consoles advertise in HT frames.

@@ -109,8 +109,7 @@ func (s *station) Connect(ctx context.Context) error {
 func (s *station) writeConnect(e *netlink.AttributeEncoder) {
 	s.writeNetwork(e)
 	e.Bytes(unix.NL80211_ATTR_MAC, s.bss.BSSID[:])
-	// Without HT nothing is aggregated, which some drivers get wrong with a console.
-	e.Flag(unix.NL80211_ATTR_DISABLE_HT, true)
+	e.Flag(unix.NL80211_ATTR_DISABLE_HT, driverNamed(s.device.card.driver).noHT)
 	if s.bss.Key != nil {
 		e.Flag(unix.NL80211_ATTR_PRIVACY, true)
 		e.Uint32(unix.NL80211_ATTR_CIPHER_SUITES_PAIRWISE, suiteCCMP)
