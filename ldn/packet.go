@@ -2,6 +2,7 @@ package ldn
 
 import (
 	"encoding/binary"
+	"math"
 	"net/netip"
 	"slices"
 	"time"
@@ -44,8 +45,9 @@ type Datagram struct {
 }
 
 // Packet returns the IPv4 packet that a console would send for the datagram: TTL 64, no DF flag, a UDP checksum.
+// It is not fragmented, so a link takes it only if the payload is at most MaxPayload bytes.
 func (d Datagram) Packet(id uint16) ([]byte, error) {
-	if len(d.Payload) > MaxPayload {
+	if len(d.Payload) > math.MaxUint16-ipHeaderSize-udpHeaderSize {
 		return nil, ErrUndeliverable
 	}
 	ip := layers.IPv4{

@@ -113,6 +113,8 @@ func (c *udpConn) WriteTo(b []byte, addr net.Addr) (int, error) {
 		return 0, context.Cause(c.closed)
 	case c.writing.Err() != nil:
 		return 0, os.ErrDeadlineExceeded
+	case len(b) > MaxPayload:
+		return 0, fmt.Errorf("%w: the payload is longer than %d bytes", ErrUndeliverable, MaxPayload)
 	case !ok || to == nil || to.IP.To4() == nil:
 		return 0, fmt.Errorf("%w: %v is not an IPv4 UDP address", ErrUndeliverable, addr)
 	}

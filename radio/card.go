@@ -30,6 +30,8 @@ type Options struct {
 	UnicastBroadcasts bool
 	// InjectBeacons makes an anchored access point inject beacons too, for drivers that send none.
 	InjectBeacons bool
+	// Record, if set, is lent every packet of the monitor that passes the filter, our own frames included. It must not block.
+	Record func(packet []byte)
 }
 
 // Card is a Wi-Fi card that does one thing at a time: listen, be a station, or be an access point.
@@ -71,6 +73,24 @@ func (c *Card) reserve(channel dot11.Channel, transmit bool) error {
 		return fmt.Errorf("%s: %w", info.Name, ErrBusy)
 	}
 	return nil
+}
+
+// tuning returns how to tune the device, for a sink that is recorded if that was asked for.
+func (c *Card) tuning(channel dot11.Channel, filter dot11.Filter, sink Sink) Tuning {
+	if c.options.Record != nil {
+		sink = recorded{sink, c.options.Record}
+	}
+	return Tuning{channel, filter, sink}
+}
+
+type recorded struct {
+	Sink
+	record func(packet []byte)
+}
+
+func (r recorded) Monitored(packet []byte) {
+	r.record(packet)
+	r.Sink.Monitored(packet)
 }
 
 func (c *Card) release() { c.busy.Store(false) }

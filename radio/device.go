@@ -58,6 +58,8 @@ type Monitor interface {
 	SetFilter(dot11.Filter) error
 	// Traffic returns a running count of the bytes heard, whether or not the filter passed them.
 	Traffic() (uint64, error)
+	// Dropped returns how many frames were dropped for want of room since the last call.
+	Dropped() (uint64, error)
 	Close() error
 }
 

@@ -25,7 +25,7 @@ func (c *Card) Listen(channel dot11.Channel, filter dot11.Filter, observer Obser
 	}
 	e := &ear{observer: observer}
 	e.channel.Store(uint32(channel))
-	monitor, err := c.device.Listen(Tuning{channel, filter, e})
+	monitor, err := c.device.Listen(c.tuning(channel, filter, e))
 	if err != nil {
 		c.release()
 		return nil, err
@@ -47,6 +47,9 @@ func (l *Listener) Tune(channel dot11.Channel) error {
 
 // SetFilter changes which frames are heard.
 func (l *Listener) SetFilter(filter dot11.Filter) error { return l.monitor.SetFilter(filter) }
+
+// Dropped returns how many selected frames the kernel has dropped, for want of room, since the last call.
+func (l *Listener) Dropped() (uint64, error) { return l.monitor.Dropped() }
 
 // Close frees the card.
 func (l *Listener) Close() error { return l.close() }

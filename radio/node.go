@@ -64,7 +64,7 @@ func (n *node) prepare(c *Card, bss BSS, self dot11.MAC, handler Handler, r role
 	n.receiver = dot11.NewReceiver(bss.Key, c.options.Strategy == Anchored)
 	n.sender.prepare(bss, self, c.options)
 	filter := dot11.Filter{Action: bss.Action, Networks: []dot11.MAC{bss.BSSID}}
-	return Tuning{bss.Channel, filter, (*sink)(n)}, c.reserve(bss.Channel, true)
+	return c.tuning(bss.Channel, filter, (*sink)(n)), c.reserve(bss.Channel, true)
 }
 
 func (n *node) close() error {

@@ -115,8 +115,8 @@ func TestFramesAreThoseThatConsolesAccept(t *testing.T) {
 }
 
 func TestBeacons(t *testing.T) {
-	for options, want := range map[radio.Options]int{{}: 10, {Strategy: radio.Anchored}: 10, {Strategy: radio.Anchored, InjectBeacons: true}: 20} {
-		withAP(t, sim.Quirks{}, options, func(t *testing.T, s *scene) {
+	for options, want := range map[*radio.Options]int{{}: 10, {Strategy: radio.Anchored}: 10, {Strategy: radio.Anchored, InjectBeacons: true}: 20} {
+		withAP(t, sim.Quirks{}, *options, func(t *testing.T, s *scene) {
 			time.Sleep(time.Second)
 			if got := len(s.sent(dot11.Beacon)); got != want {
 				t.Errorf("%+v: %d beacons in a second", options, got)

@@ -104,7 +104,7 @@ func (a *app) say(from, to net.PacketConn, addr netip.Addr, text string) error {
 	buffer := make([]byte, ldn.MaxPayload)
 	n, source, err := to.ReadFrom(buffer)
 	if err == nil {
-		a.show(udpEvent{source.(*net.UDPAddr).AddrPort(), destination, buffer[:n]})
+		a.show(plainUDP(ldn.Datagram{Source: source.(*net.UDPAddr).AddrPort(), Destination: destination, Payload: buffer[:n]}))
 	}
 	return err
 }

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
-	"unicode"
+	"time"
 	"unicode/utf8"
 
+	"golang.org/x/term"
 	"golang.org/x/text/width"
 )
 
@@ -30,15 +32,60 @@ type display struct {
 
 	mu sync.Mutex
 	// writeErr is the first failure to write a result.
-	writeErr error
+	writeErr    error
+	statusShown bool
+	line        []byte
 }
 
-func (d *display) show(e event) {
-	if !d.json {
-		if text := e.text(); text != "" {
-			d.write(d.stdout, printable(text))
+// selfEncoding is an event that comes so often that it writes its own JSON fields, which must need no escaping.
+type selfEncoding interface{ appendFields(b []byte) []byte }
+
+// moment is when in a capture something happened.
+type moment struct {
+	frame       int
+	time, start time.Time
+}
+
+func (d *display) show(e event) { d.showAt(nil, e) }
+
+// showAt writes an event, with its moment unless that is nil.
+func (d *display) showAt(at *moment, e event) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.json {
+		d.line = appendJSON(d.line[:0], at, e)
+	} else {
+		d.line = appendText(d.line[:0], at, e)
+	}
+	d.writeLocked(d.stdout, d.line)
+}
+
+func appendText(b []byte, at *moment, e event) []byte {
+	margin := ""
+	if at != nil {
+		margin = fmt.Sprintf("%9.3f  ", at.time.Sub(at.start).Seconds())
+	}
+	lines := []string{e.text()}
+	if detailed, ok := e.(interface{ details() []string }); ok {
+		lines = append(lines, detailed.details()...)
+	}
+	for _, line := range lines {
+		if line != "" {
+			b = append(append(append(b, margin...), printable(line)...), '\n')
+			margin = strings.Repeat(" ", len(margin))
 		}
-		return
+	}
+	return b
+}
+
+func appendJSON(b []byte, at *moment, e event) []byte {
+	b = append(append(append(b, `{"type":"`...), e.kind()...), `",`...)
+	if at != nil {
+		b = strconv.AppendInt(append(b, `"frame":`...), int64(at.frame), 10)
+		b = append(at.time.UTC().AppendFormat(append(b, `,"time":"`...), time.RFC3339Nano), `",`...)
+	}
+	if fast, ok := e.(selfEncoding); ok {
+		return append(fast.appendFields(b), "}\n"...)
 	}
 	var fields bytes.Buffer
 	encoder := json.NewEncoder(&fields)
@@ -46,8 +93,8 @@ func (d *display) show(e event) {
 	if err := encoder.Encode(e); err != nil {
 		panic(err) // Events are plain structs.
 	}
-	line := `{"type":"` + e.kind() + `",` + strings.TrimSpace(fields.String()[1:])
-	d.write(d.stdout, escapeControls(line, func(r rune) string { return fmt.Sprintf(`\u%04x`, r) }))
+	safe := escapeControls(strings.TrimSpace(fields.String()[1:]), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
+	return append(append(b, safe...), '\n')
 }
 
 // note writes a line of progress, or a warning.
@@ -85,9 +132,43 @@ func columns(text string) (count int) {
 func (d *display) write(w io.Writer, line string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if _, err := io.WriteString(w, line+"\n"); w == d.stdout && d.writeErr == nil {
+	d.writeLocked(w, []byte(line+"\n"))
+}
+
+func (d *display) writeLocked(w io.Writer, b []byte) {
+	if d.statusShown && (w == d.stderr || isTerminal(w)) {
+		_, _ = io.WriteString(d.stderr, eraseLine) // Progress that cannot be shown is no loss.
+		d.statusShown = false
+	}
+	if _, err := w.Write(b); w == d.stdout && d.writeErr == nil {
 		d.writeErr = err
 	}
+}
+
+const eraseLine = "\r\x1b[K"
+
+// status keeps one line up to date, if standard error is a terminal. An empty one takes it away.
+func (d *display) status(line string) {
+	file, ok := d.stderr.(*os.File)
+	if !ok {
+		return
+	}
+	room, _, err := term.GetSize(int(file.Fd()))
+	if err != nil {
+		return
+	}
+	for line = printable(line); room > 0 && columns(line) >= room; {
+		line = string([]rune(line)[:utf8.RuneCountInString(line)-1]) // A wrapped line cannot be erased.
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.writeLocked(d.stderr, []byte(line))
+	d.statusShown = line != ""
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // logger returns a logger whose records go to standard error, their values quoted.
@@ -105,30 +186,4 @@ type noteWriter struct{ *display }
 func (w noteWriter) Write(b []byte) (int, error) {
 	w.note(strings.TrimSpace(string(b)))
 	return len(b), nil
-}
-
-// printable makes text that may have come from the air safe for a terminal.
-func printable(text string) string {
-	return escapeControls(strings.ToValidUTF8(text, string(utf8.RuneError)), func(r rune) string {
-		return strings.Trim(strconv.QuoteRuneToASCII(r), "'")
-	})
-}
-
-// escapeControls replaces the characters that move a cursor, start an escape sequence or reverse a line.
-func escapeControls(text string, escape func(rune) string) string {
-	isControl := func(r rune) bool {
-		return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-	}
-	if !strings.ContainsFunc(text, isControl) {
-		return text
-	}
-	var safe strings.Builder
-	for _, r := range text {
-		if isControl(r) {
-			safe.WriteString(escape(r))
-		} else {
-			safe.WriteRune(r)
-		}
-	}
-	return safe.String()
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"airbridge/ldn"
 	"airbridge/radio/dot11"
@@ -69,17 +70,18 @@ type memberEvent struct {
 func (e memberEvent) kind() string { return "member_" + e.change }
 func (e memberEvent) text() string { return e.change + ": " + e.String() }
 
-// udpEvent is a datagram.
-type udpEvent struct {
-	Source      netip.AddrPort `json:"src"`
-	Destination netip.AddrPort `json:"dst"`
-	Payload     hexBytes       `json:"payload"`
-}
-
-func (udpEvent) kind() string { return "udp" }
-
-func (e udpEvent) text() string {
-	return fmt.Sprintf("%s > %s: %q", e.Source, e.Destination, e.Payload)
+// memberEvents returns who has left between two tables, and who has arrived, which is "present" or "joined".
+func memberEvents(before, after []ldn.Member, arrival string) (events []memberEvent) {
+	missing := func(from, in []ldn.Member, change string) {
+		for _, m := range from {
+			if !slices.Contains(in, m) {
+				events = append(events, memberEvent{newMemberJSON(m), change})
+			}
+		}
+	}
+	missing(before, after, "left")
+	missing(after, before, arrival)
+	return events
 }
 
 // summaryEvent ends a session.
@@ -110,7 +112,10 @@ type networkEvent struct {
 	Members      []memberJSON  `json:"participants"`
 	AppData      hexBytes      `json:"application_data"`
 	Protocol     ldn.Protocol  `json:"protocol"`
+	detail       string
 }
+
+func (e networkEvent) details() []string { return []string{e.detail} }
 
 func (networkEvent) kind() string { return "network" }
 
@@ -163,6 +168,6 @@ func (l listing) event() event {
 	}
 	return networkEvent{
 		header, n.ServerRandom[:], fmt.Sprintf("%016x", n.Air.Token), n.Security, n.Policy, n.Host().AppVersion,
-		n.Air.StatedBand, n.Air.StatedChannel, n.Limit, len(members), members, n.AppData, n.Protocol,
+		n.Air.StatedBand, n.Air.StatedChannel, n.Limit, len(members), members, n.AppData, n.Protocol, "",
 	}
 }

@@ -9,15 +9,21 @@ import (
 	"airbridge/ldn"
 	"airbridge/ldn/frame"
 	"airbridge/ldn/keys"
+	"airbridge/ldn/sniff"
 	"airbridge/ldn/titles"
 	"airbridge/ldn/tun"
+	"airbridge/pia/dissect"
+	"airbridge/pia/packet"
 	"airbridge/radio"
+	"airbridge/radio/dot11"
+	"airbridge/radio/pcap"
 )
 
 // The command's own errors.
 var (
 	errUsage        = errors.New("wrong usage")
 	errNothingHeard = errors.New("nothing heard")
+	errInput        = errors.New("cannot read the file")
 	errAmbiguous    = errors.New("more than one network would do")
 )
 
@@ -26,10 +32,12 @@ func usagef(format string, args ...any) error {
 }
 
 const (
-	fixPrivilege = "run it with sudo, or once: sudo setcap cap_net_admin,cap_net_raw+ep \"$(command -v airbridge)\""
-	fixKeys      = "dump prod.keys from your own console, and put it in ~/.switch/ or name it with --keys FILE"
-	fixManager   = "keep NetworkManager, wpa_supplicant and iwd off this card; docs/radio.md says how"
-	fixRange     = "check that the console still shows its room, and move the card closer to it"
+	fixPrivilege  = "run it with sudo, or once: sudo setcap cap_net_admin,cap_net_raw+ep \"$(command -v airbridge)\""
+	fixKeys       = "dump prod.keys from your own console, and put it in ~/.switch/ or name it with --keys FILE"
+	fixPassphrase = "give --passphrase, --passphrase-hex or --title, or a file of guesses with --try"
+	fixGameKey    = "give --game-key or --title, or a file of guesses with --try"
+	fixManager    = "keep NetworkManager, wpa_supplicant and iwd off this card; docs/radio.md says how"
+	fixRange      = "check that the console still shows its room, and move the card closer to it"
 )
 
 // remedy gives the stage and the fix of the errors that it matches.
@@ -53,6 +61,25 @@ var remedies = []remedy{
 	{is(titles.ErrBadFile), "titles", "correct the file; docs/titles.md gives its format"},
 	{is(ldn.ErrNoPassphrase), "titles", "give --passphrase, --passphrase-hex or --title, or add the game to your title file (docs/titles.md)"},
 
+	{func(err error) bool { return errors.Is(err, pcap.ErrWrite) && errors.Is(err, os.ErrExist) }, "output", "name another file; a capture is never overwritten"},
+	{is(pcap.ErrWrite), "output", "check the folder, and the free space; what was written so far can be read"},
+	{is(errInput), "input", "name a file that you may read, or - for standard input"},
+	{is(pcap.ErrNotCapture), "input", "give a pcap or pcapng file, with or without gzip"},
+	{is(pcap.ErrDamaged), "input", "what came before the damage is shown; pcapfix may recover more"},
+	{is(pcap.ErrLinkType), "capture", "capture on a monitor interface, or on a wired one for LAN mode"},
+	{is(sniff.ErrSnapped), "capture", "capture whole frames, as tcpdump -s 0 does"},
+	{is(dot11.ErrDamaged), "radio", "move the card closer to the consoles"},
+	{is(sniff.ErrOtherWiFi), "802.11", "none needed"},
+	{is(sniff.ErrNoAdvertisement), "advertisement", "if this is a console's network, capture with an 802.11n card and no BSSID filter, as \"airbridge capture\" does"},
+	{is(sniff.ErrNoPassphrase), "CCMP", fixPassphrase},
+	{is(sniff.ErrWrongPassphrase), "CCMP", fixPassphrase},
+	{is(sniff.ErrCorrupt), "CCMP", "none if they are few: they were damaged on the air"},
+	{is(dissect.ErrNoGameKey), "Pia", fixGameKey},
+	{is(dissect.ErrWrongGameKey), "Pia", fixGameKey + "; the capture must also show the sender's own MAC and IP address"},
+	{is(dissect.ErrCorrupt), "Pia", "none if they are few; otherwise the sender's address was translated, or the session's start is missing"},
+	{is(dissect.ErrNoSession), "Pia", "in LAN mode, start the capture before a player searches; for local wireless on a wire, give --session-id or --app-data"},
+	{is(packet.ErrNoAppHeader), "Pia", "give the advertised application data with --app-data"},
+
 	{is(radio.ErrNoCard), "card", "plug in a card from the list in docs/radio.md, or name one with --via air:CARD; \"airbridge demo\" needs none"},
 	{is(radio.ErrPrivilege), "privilege", fixPrivilege},
 	{func(err error) bool { return errors.Is(err, tun.ErrInterface) && errors.Is(err, os.ErrPermission) }, "privilege", fixPrivilege},
@@ -65,7 +92,7 @@ var remedies = []remedy{
 
 	{is(errNothingHeard), "scan", "open the game's local wireless room on the console, near the card, which must support 802.11n"},
 	{is(ldn.ErrNotFound), "scan", "run \"airbridge scan\" to see what is in range"},
-	{is(errAmbiguous), "scan", "name one: airbridge join NETWORK"},
+	{is(errAmbiguous), "scan", "name one as the NETWORK argument"},
 
 	{is(radio.ErrNotAcknowledging), "association", "try the other --strategy, or a card from the list in docs/radio.md"},
 	{is(radio.ErrNotAcknowledged), "association", fixRange + "; if that does not help, try the other --strategy"},
@@ -94,14 +121,22 @@ func (d *display) failure(err error) {
 		}
 		return
 	}
-	for _, r := range remedies {
-		if r.matches(err) {
-			d.note(fmt.Sprintf("airbridge: %s: %v", r.stage, err))
-			d.note("  fix: " + r.fix)
-			return
-		}
+	if r := remedyFor(err); r.stage != "" {
+		d.note(fmt.Sprintf("airbridge: %s: %v", r.stage, err))
+		d.note("  fix: " + r.fix)
+		return
 	}
 	d.note(fmt.Sprintf("airbridge: %v", err))
+}
+
+// remedyFor returns the zero remedy for an error that has none.
+func remedyFor(err error) remedy {
+	for _, r := range remedies {
+		if r.matches(err) {
+			return r
+		}
+	}
+	return remedy{}
 }
 
 func (d *display) usageFailure(command string, err error) {

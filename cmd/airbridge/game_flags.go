@@ -21,10 +21,14 @@ func (g *gameFlags) registerFile(command *cobra.Command) {
 	command.Flags().StringVar(&g.file, "titles", "", "your own titles, in a TOML `FILE` (default "+titles.UserFile()+")")
 }
 
+func (g *gameFlags) registerTitle(command *cobra.Command) {
+	g.registerFile(command)
+	command.Flags().StringVar(&g.key, "title", "", "the game, by its `KEY` in \"airbridge titles\"")
+}
+
 func (g *gameFlags) register(command *cobra.Command) {
 	flags := command.Flags()
-	g.registerFile(command)
-	flags.StringVar(&g.key, "title", "", "the game, by its `KEY` in \"airbridge titles\"")
+	g.registerTitle(command)
 	flags.Func("passphrase", "the game's LDN passphrase, as `TEXT`", func(text string) error {
 		g.passphrase = hexBytes(text)
 		return nil

@@ -2,10 +2,9 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
-	"fmt"
 	"net/netip"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -43,9 +42,9 @@ A game lists only networks whose id, scene and application data it expects;
 			if err != nil {
 				return err
 			}
-			return a.withAir(&f.medium, true, func(medium *air.Medium) error {
-				return a.takePart(command.Context(), &f.seat, &f.game, func() (ldn.Link, error) {
-					return medium.Host(command.Context(), network, nil)
+			return a.withAir(command.Context(), &f.medium, true, func(ctx context.Context, medium *air.Medium) error {
+				return a.takePart(ctx, &f.seat, &f.game, func() (ldn.Link, error) {
+					return medium.Host(ctx, network, nil)
 				})
 			})
 		},
@@ -65,27 +64,6 @@ func editFlag[T any](f *hostFlags, command *cobra.Command, name, usage string, p
 		f.edits = append(f.edits, func(n *ldn.Network) { edit(n, value) })
 		return err
 	})
-}
-
-func parseNumber[T ~uint8 | ~uint16](text string) (T, error) {
-	value, err := strconv.ParseUint(text, 10, 16)
-	if err != nil || uint64(T(value)) != value {
-		return 0, fmt.Errorf("it must be a number from 0 to %d", ^T(0))
-	}
-	return T(value), nil
-}
-
-func parseHex(text string) (b hexBytes, err error) {
-	err = b.UnmarshalText([]byte(text))
-	return b, err
-}
-
-func parseSession(text string) (ldn.SessionID, error) {
-	b, err := parseHex(text)
-	if err != nil || len(b) != len(ldn.SessionID{}) {
-		return ldn.SessionID{}, errors.New("it must be 32 hexadecimal digits")
-	}
-	return ldn.SessionID(b), nil
 }
 
 func parseSeat(text string) (m ldn.Member, err error) {
@@ -108,8 +86,8 @@ func (f *hostFlags) register(command *cobra.Command) {
 	flags.BoolVar(&f.medium.options.InjectBeacons, "inject-beacons", false, "inject beacons, for a driver whose access point sends none")
 	editFlag(f, command, "scene", "the scene `NUMBER`, or game mode (default: the title's)", parseNumber[uint16],
 		func(n *ldn.Network, scene uint16) { n.ID.Scene = scene })
-	editFlag(f, command, "session-id", "the session id, in `HEX` (default: a random one)", parseSession,
-		func(n *ldn.Network, id ldn.SessionID) { n.ID.Session = id })
+	editFlag(f, command, "session-id", "the session id, in `HEX` (default: a random one)", parseBlock,
+		func(n *ldn.Network, id [16]byte) { n.ID.Session = id })
 	editFlag(f, command, "app-data", "the application data, in `HEX`", parseHex,
 		func(n *ldn.Network, data hexBytes) { n.AppData = data })
 	editFlag(f, command, "max-members", "the most members, a `NUMBER` up to 8 (default: the title's)", parseNumber[uint8],

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -38,11 +39,10 @@ or name, or a title's key. With one network in range it is not needed.`,
 			if err := f.game.load(); err != nil {
 				return err
 			}
-			c := chooser{game: &f.game}
-			if len(args) > 0 {
-				c.name = args[0]
-			}
-			return a.withAir(&f.medium, true, func(medium *air.Medium) error { return a.join(command.Context(), medium, &f, c) })
+			c := chooser{game: &f.game, name: cmp.Or(args...)}
+			return a.withAir(command.Context(), &f.medium, true, func(ctx context.Context, medium *air.Medium) error {
+				return a.join(ctx, medium, &f, c)
+			})
 		},
 	}
 	f.medium.register(command, listenUsage)

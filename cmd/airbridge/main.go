@@ -1,4 +1,4 @@
-// Airbridge scans, joins and hosts the Nintendo Switch's local wireless networks from a Linux Wi-Fi card.
+// Airbridge scans, joins, hosts and captures the Nintendo Switch's local wireless networks from a Linux Wi-Fi card.
 package main
 
 import (
@@ -25,31 +25,33 @@ func main() {
 	// Each of these must leave the network and give the card back. A second one ends the process at once.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	context.AfterFunc(ctx, stop)
-	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr, nl80211.Open))
+	os.Exit(run(ctx, os.Args[1:], &app{&display{stdout: os.Stdout, stderr: os.Stderr}, os.Stdin, nl80211.Open}))
 }
 
 // app is what the commands share.
 type app struct {
 	*display
+	stdin      io.Reader
 	openDevice func(nl80211.Options) (radio.Device, error)
 }
 
-func run(ctx context.Context, args []string, stdout, stderr io.Writer, openDevice func(nl80211.Options) (radio.Device, error)) int {
-	a := &app{&display{stdout: stdout, stderr: stderr}, openDevice}
+func run(ctx context.Context, args []string, a *app) int {
 	root := &cobra.Command{
 		Use:           "airbridge",
-		Short:         "Scan, join and host the Nintendo Switch's local wireless networks",
+		Short:         "Scan, join, host and capture the Nintendo Switch's local wireless networks",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object a line")
 	root.SetArgs(args)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
 
 	// Whatever fails before a command runs is wrong usage.
 	started := false
-	for _, command := range []*cobra.Command{a.demoCommand(), a.scanCommand(), a.joinCommand(), a.hostCommand(), a.titlesCommand()} {
+	for _, command := range []*cobra.Command{
+		a.demoCommand(), a.scanCommand(), a.joinCommand(), a.hostCommand(), a.captureCommand(), a.decodeCommand(), a.titlesCommand(),
+	} {
 		work := command.RunE
 		command.RunE = func(command *cobra.Command, args []string) error {
 			started = true
@@ -63,6 +65,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer, openDevic
 		if err = a.writeErr; err == nil || errors.Is(err, syscall.EPIPE) {
 			return 0
 		}
+	case errors.Is(err, syscall.EPIPE): // Whoever read our output has had enough.
+		return 0
 	case !started, errors.Is(err, errUsage):
 		a.usageFailure(command.CommandPath(), err)
 		return exitUsage

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,7 @@ type machine struct {
 	home string
 	// noCard is what opening a card fails with.
 	noCard error
+	stdin  io.Reader
 }
 
 func keyFile(names ...string) (text string) {
@@ -68,10 +70,12 @@ type result struct {
 // start runs a command, and gives it time to settle.
 func (m *machine) start(args ...string) *result {
 	ctx, cancel := context.WithCancel(m.Context())
-	r, noCard := &result{T: m.T, args: args, interrupt: cancel, done: make(chan struct{})}, m.noCard
+	r, noCard, stdin := &result{T: m.T, args: args, interrupt: cancel, done: make(chan struct{})}, m.noCard, m.stdin
 	go func() {
 		defer close(r.done)
-		r.status = run(ctx, args, &r.stdout, &r.stderr, func(nl80211.Options) (radio.Device, error) { return m.air.NewDevice(sim.Quirks{}), noCard })
+		r.status = run(ctx, args, &app{&display{stdout: &r.stdout, stderr: &r.stderr}, stdin, func(nl80211.Options) (radio.Device, error) {
+			return m.air.NewDevice(sim.Quirks{}), noCard
+		}})
 	}()
 	m.Cleanup(func() { r.stop() })
 	select {
@@ -198,7 +202,7 @@ func (fullDisk) Write([]byte) (int, error) { return 0, errors.New("no space left
 
 func TestLostOutputIsAFailure(t *testing.T) {
 	var stderr strings.Builder
-	if status := run(t.Context(), []string{"demo"}, fullDisk{}, &stderr, nil); status != exitFailure || !strings.Contains(stderr.String(), "no space left") {
+	if status := run(t.Context(), []string{"demo"}, &app{display: &display{stdout: fullDisk{}, stderr: &stderr}}); status != exitFailure || !strings.Contains(stderr.String(), "no space left") {
 		t.Errorf("status %d: %s", status, &stderr)
 	}
 }

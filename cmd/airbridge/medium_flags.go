@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,6 +16,8 @@ import (
 	"airbridge/radio/nl80211"
 )
 
+const keysUsage = "the prod.keys `FILE` (default: searched for, from ~/.switch/prod.keys on)"
+
 // ofdmRates are the rates, in Mbit/s, that both bands have.
 var ofdmRates = []uint{6, 9, 12, 18, 24, 36, 48, 54}
 
@@ -26,12 +29,13 @@ type mediumFlags struct {
 	broadcastRate uint
 	unsafeDriver  bool
 	options       radio.Options
+	recording     recording
 }
 
 func (f *mediumFlags) register(command *cobra.Command, channelUsage string) {
 	flags := command.Flags()
 	flags.StringVar(&f.via, "via", "air", "the `ENDPOINT`: air, or air:CARD with an interface name or MAC address")
-	flags.StringVar(&f.keyFile, "keys", "", "the prod.keys `FILE` (default: searched for, from ~/.switch/prod.keys on)")
+	flags.StringVar(&f.keyFile, "keys", "", keysUsage)
 	flags.UintSliceVar(&f.channels, "channel", nil, channelUsage)
 	flags.Lookup("channel").DefValue = ""
 	flags.BoolVar(&f.unsafeDriver, "unsafe-driver", false, "use the named card although its driver can hang the machine")
@@ -43,6 +47,7 @@ func (f *mediumFlags) registerTransmit(command *cobra.Command) {
 	flags.StringVar(&f.strategy, "strategy", "", "the `STRATEGY` for acknowledgements: anchored or raw (default: by the driver)")
 	flags.UintVar(&f.broadcastRate, "broadcast-rate", 12, "the rate of broadcasts, in `MBIT`/s")
 	flags.BoolVar(&f.options.UnicastBroadcasts, "unicast-broadcasts", false, "send each broadcast as one acknowledged frame for each member")
+	flags.StringVar(&f.recording.path, "write", "", "also record the network's frames in a new pcapng `FILE`")
 }
 
 // check reads the flags, and returns the cards' names and the channels.
@@ -58,6 +63,8 @@ func (f *mediumFlags) check() (cards []string, channels []dot11.Channel, err err
 		return nil, nil, usagef("--strategy %q is not anchored or raw", f.strategy)
 	case f.broadcastRate != 0 && !slices.Contains(ofdmRates, f.broadcastRate):
 		return nil, nil, usagef("--broadcast-rate %d is not one of %v", f.broadcastRate, ofdmRates)
+	case f.recording.path == "-" && !f.recording.essential:
+		return nil, nil, usagef("--write needs a file or a named pipe here")
 	case f.unsafeDriver && !named:
 		return nil, nil, usagef("--unsafe-driver needs the card named, with --via air:CARD")
 	}
@@ -82,7 +89,7 @@ func (a *app) loadKeys(path string) (*keys.Set, error) {
 }
 
 // withAir runs work on the air, and gives the cards back. A missing key file and a missing card are told together.
-func (a *app) withAir(f *mediumFlags, needsKeys bool, work func(*air.Medium) error) (err error) {
+func (a *app) withAir(ctx context.Context, f *mediumFlags, needsKeys bool, work func(context.Context, *air.Medium) error) (err error) {
 	names, channels, err := f.check()
 	if err != nil {
 		return err
@@ -94,6 +101,9 @@ func (a *app) withAir(f *mediumFlags, needsKeys bool, work func(*air.Medium) err
 		faults = append(faults, err)
 	}
 	var cards []*radio.Card
+	if f.recording.path != "" {
+		f.options.Record = f.recording.record
+	}
 	for _, name := range names {
 		device, err := a.openDevice(nl80211.Options{Card: name, UnsafeDriver: f.unsafeDriver})
 		if err != nil {
@@ -115,8 +125,8 @@ func (a *app) withAir(f *mediumFlags, needsKeys bool, work func(*air.Medium) err
 		info := card.Info()
 		a.note(fmt.Sprintf("card: %s (%s, %s)", info.Name, info.Driver, info.Strategy))
 	}
-	if keyless {
+	if keyless && !f.recording.essential {
 		a.note("warning: with no prod.keys, networks are listed but not opened; " + fixKeys)
 	}
-	return work(medium)
+	return f.recording.during(ctx, a, func(ctx context.Context) error { return work(ctx, medium) })
 }

@@ -33,7 +33,9 @@ func (a *app) scanCommand() *cobra.Command {
 			if err := f.game.load(); err != nil {
 				return err
 			}
-			return a.withAir(&f.medium, false, func(medium *air.Medium) error { return a.scan(command.Context(), medium, &f) })
+			return a.withAir(command.Context(), &f.medium, false, func(ctx context.Context, medium *air.Medium) error {
+				return a.scan(ctx, medium, &f)
+			})
 		},
 	}
 	f.medium.register(command, listenUsage)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -89,10 +88,10 @@ func canonical(value json.RawMessage) []byte {
 func TestScanReplayedCaptureVectors(t *testing.T) {
 	packets, keys := testvec.Packets(t, testvec.Path(t, "../captures/kernel-join.pcap")), testvec.Path(t, "ldn/test.keys")
 	onMachine(t, func(m *machine) {
-		scan := m.start("scan", "--watch", "--json", "--keys", keys)
+		scan := m.start("scan", "--watch", "--json", "--keys", keys, "--channel", "6")
 		for _, packet := range packets {
-			if tap, f, err := dot11.ParsePacket(packet); err == nil {
-				m.air.Inject(cmp.Or(tap.Channel, 6), f)
+			if _, f, err := dot11.ParsePacket(packet); err == nil {
+				m.air.Inject(6, f)
 				time.Sleep(100 * time.Millisecond)
 			}
 		}

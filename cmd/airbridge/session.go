@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -108,19 +107,13 @@ func (a *app) takePart(ctx context.Context, f *seatFlags, game *gameFlags, enter
 // showChanges reports on the network and its other members until the link ends.
 func (a *app) showChanges(link ldn.Link, game *gameFlags) {
 	known, arrival := []ldn.Member{link.Self()}, "present"
-	missing := func(from, in []ldn.Member, change string) {
-		for _, m := range from {
-			if !slices.Contains(in, m) {
-				a.show(memberEvent{newMemberJSON(m), change})
-			}
-		}
-	}
 	for n := range link.Changes(context.Background()) {
 		if a.json || arrival == "present" && link.Self().Slot == 0 {
 			a.show(game.list(ldn.Sighting{Network: n}).event())
 		}
-		missing(known, n.Members, "left")
-		missing(n.Members, known, arrival)
+		for _, e := range memberEvents(known, n.Members, arrival) {
+			a.show(e)
+		}
 		known, arrival = n.Members, "joined"
 	}
 }
@@ -134,7 +127,7 @@ func (a *app) showDatagrams(ctx context.Context, link tun.Link) error {
 			return err
 		}
 		if d, ok := reassembler.Add(buffer[:n], time.Now()); ok && a.json {
-			a.show(udpEvent{d.Source, d.Destination, d.Payload})
+			a.show(plainUDP(d))
 		}
 	}
 }

@@ -28,6 +28,10 @@ type event struct {
 	HostChannel               int         `json:"host_channel"`
 	ServerRandom              testvec.Hex `json:"server_random"`
 	AppData                   testvec.Hex `json:"application_data"`
+	SessionID                 testvec.Hex `json:"session_id"`
+	Payload                   testvec.Hex
+	Pia                       struct{ Messages []event }
+	Undecoded                 []json.RawMessage
 	Participants              []event
 	at                        time.Time
 }

@@ -1,6 +1,7 @@
 package air
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net"
@@ -74,11 +75,17 @@ func TestEightMembersOnQuirkyCards(t *testing.T) {
 	}
 }
 
+// countGoroutines counts the test's own, and none of the runtime's.
+func countGoroutines() int {
+	synctest.Wait()
+	stacks := make([]byte, 1<<20)
+	return bytes.Count(stacks[:runtime.Stack(stacks, true)], []byte("(durable), synctest bubble"))
+}
+
 func TestFiveHundredJoinsOnALossyAir(t *testing.T) {
 	inLab(t, sim.Config{Seed: 1, Loss: 0.2, Delay: time.Millisecond}, func(l *lab) {
 		host, medium, address := l.host(), l.medium(), dot11.RandomMAC()
-		synctest.Wait()
-		goroutines := runtime.NumGoroutine()
+		goroutines := countGoroutines()
 		for i := range 500 {
 			if i%2 == 0 {
 				address = dot11.RandomMAC() // Every other join is a return.
@@ -93,9 +100,8 @@ func TestFiveHundredJoinsOnALossyAir(t *testing.T) {
 			l.check(guest.Close())
 			awaitMembers(host, 1)
 		}
-		// Goroutines from outside the bubble may end meanwhile, but none starts.
-		if synctest.Wait(); runtime.NumGoroutine() > goroutines || host.Err() != nil {
-			l.Errorf("%d goroutines became %d; the host says %v", goroutines, runtime.NumGoroutine(), host.Err())
+		if after := countGoroutines(); after != goroutines || after == 0 || host.Err() != nil {
+			l.Errorf("%d goroutines became %d; the host says %v", goroutines, after, host.Err())
 		}
 	})
 }

@@ -39,7 +39,7 @@ type survey struct {
 type entry struct {
 	report
 	advertisement []byte
-	first, last   time.Time
+	first         time.Time
 	// An advertisement leaks into other channels at full strength, so where it was heard is the last resort.
 	beaconChannel dot11.Channel
 	heardOn       map[dot11.Channel]int
@@ -49,6 +49,8 @@ type entry struct {
 type report struct {
 	ldn.Sighting
 	revision int
+	// last is when it was last advertised.
+	last time.Time
 }
 
 func (r report) copy() ldn.Sighting {
@@ -150,7 +152,7 @@ func (s *survey) hearNews(e *entry, f *dot11.Frame) *entry {
 		}
 	}
 	s.revisions++
-	e.report, e.advertisement = report{ldn.Sighting{Network: network, Err: err}, s.revisions}, slices.Clone(f.Body)
+	e.report, e.advertisement = report{ldn.Sighting{Network: network, Err: err}, s.revisions, e.last}, slices.Clone(f.Body)
 	s.signal()
 	return e
 }
@@ -206,12 +208,12 @@ func (s *survey) reports(now time.Time) ([]report, <-chan struct{}, error) {
 	return reports, s.changed, s.err
 }
 
-// inDoubt returns the hosts that have not named their channel.
-func (s *survey) inDoubt() (hosts []dot11.MAC, changed <-chan struct{}) {
+// hosts returns the hosts of the networks that a function selects, as many as a filter takes.
+func (s *survey) hosts(selects func(*entry) bool) (hosts []dot11.MAC, changed <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, e := range s.entries {
-		if e.channel() == 0 && len(hosts) < dot11.MaxFilterNetworks {
+		if selects(e) && len(hosts) < dot11.MaxFilterNetworks {
 			hosts = append(hosts, e.Network.Air.BSSID)
 		}
 	}

@@ -144,7 +144,7 @@ func hop(ctx context.Context, card *radio.Card, wanted []dot11.Channel, s *surve
 // dwell waits on a channel, and meanwhile lets through the beacons of the hosts whose channel is in doubt.
 func dwell(ctx context.Context, listener *radio.Listener, filter *dot11.Filter, s *survey) error {
 	for over := time.After(Dwell); ; {
-		hosts, changed := s.inDoubt()
+		hosts, changed := s.hosts(func(e *entry) bool { return e.channel() == 0 })
 		if !slices.Equal(hosts, filter.Networks) {
 			filter.Networks = hosts
 			if err := listener.SetFilter(*filter); err != nil {

@@ -75,6 +75,21 @@ func ParseAdvertisement(host ldn.MAC, b []byte, set *keys.Set) (ldn.Network, err
 	return n, nil
 }
 
+// TrimAdvertisement returns the body of an action frame without the four bytes that a capture may leave after it.
+func TrimAdvertisement(b []byte) []byte {
+	if len(b) < headerEnd {
+		return b
+	}
+	size := headerEnd + int(be.Uint16(b[headerStart+sizeAt:])) + sha256.Size
+	if b[headerStart+formatAt] == FormatGCM {
+		size -= sha256.Size - tagSize
+	}
+	if len(b) == size+4 {
+		return b[:size]
+	}
+	return b
+}
+
 // FormatOf returns the format in which a network is advertised.
 func FormatOf(n *ldn.Network) uint8 {
 	switch {

@@ -75,6 +75,24 @@ func ParseAuthHeader(message []byte) (AuthHeader, error) {
 	return h, nil
 }
 
+// statedSize returns the length of a message whose header is whole.
+func statedSize(message []byte) int {
+	header := message[len(authenticationPrefix):]
+	size := len(authenticationPrefix) + authHeaderSize + int(header[1]) + int(header[4])<<8
+	if header[5] != 0 {
+		size += tagSize
+	}
+	return size
+}
+
+// TrimAuthentication returns a message without what a card or a capture may leave after it.
+func TrimAuthentication(message []byte) []byte {
+	if _, err := ParseAuthHeader(message); err != nil {
+		return message
+	}
+	return message[:min(len(message), statedSize(message))]
+}
+
 // openAuth returns the header and the plain payload of a message that must be a response, or must not.
 func openAuth(message []byte, isResponse bool, set *keys.Set) (AuthHeader, []byte, error) {
 	h, err := ParseAuthHeader(message)
@@ -85,11 +103,7 @@ func openAuth(message []byte, isResponse bool, set *keys.Set) (AuthHeader, []byt
 		return h, nil, fmt.Errorf("%w: a request and a response are mixed up", ErrMalformed)
 	}
 	header, payload := message[len(authenticationPrefix):][:authHeaderSize], message[len(authenticationPrefix)+authHeaderSize:]
-	size := int(header[1]) | int(header[4])<<8
-	if h.Protocol == ldn.Protocol3 {
-		size += tagSize
-	}
-	if size != len(payload) {
+	if len(message) != statedSize(message) {
 		return h, nil, fmt.Errorf("%w: the authentication's size does not match its packet", ErrMalformed)
 	}
 	if h.Protocol != ldn.Protocol3 {

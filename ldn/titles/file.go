@@ -24,15 +24,17 @@ var ErrBadFile = errors.New("bad title file")
 
 // entry is one table of a title file. What it leaves out keeps its built-in value.
 type entry struct {
-	Name             *string   `toml:"name"`
-	CommunicationIDs *[]string `toml:"communication_ids"`
-	TitleIDs         *[]string `toml:"title_ids"`
-	Protocol         *uint8    `toml:"protocol"`
-	Passphrase       *string   `toml:"passphrase"`
-	PassphraseHex    *string   `toml:"passphrase_hex"`
-	AppVersion       *uint16   `toml:"app_version"`
-	Scene            *uint16   `toml:"scene"`
-	MaxMembers       *uint8    `toml:"max_members"`
+	Name             *string   `toml:"name,omitempty"`
+	CommunicationIDs *[]string `toml:"communication_ids,omitempty"`
+	TitleIDs         *[]string `toml:"title_ids,omitempty"`
+	Protocol         *uint8    `toml:"protocol,omitempty"`
+	Passphrase       *string   `toml:"passphrase,omitempty"`
+	PassphraseHex    *string   `toml:"passphrase_hex,omitempty"`
+	AppVersion       *uint16   `toml:"app_version,omitempty"`
+	Scene            *uint16   `toml:"scene,omitempty"`
+	MaxMembers       *uint8    `toml:"max_members,omitempty"`
+	GameKey          *string   `toml:"game_key,omitempty"`
+	GameKeySeeded    *bool     `toml:"game_key_seeded,omitempty"`
 }
 
 // UserFile returns where the user's own titles are kept, whether or not the file exists.
@@ -102,6 +104,12 @@ func (e entry) apply(t *Title) error {
 	assign(&t.Name, e.Name)
 	assign(&t.AppVersion, e.AppVersion)
 	assign(&t.Scene, e.Scene)
+	assign(&t.GameKeySeeded, e.GameKeySeeded)
+	if e.GameKey != nil {
+		if t.GameKey, _ = hex.DecodeString(*e.GameKey); len(*e.GameKey) != 32 || len(t.GameKey) != 16 {
+			return errors.New("game_key must be 32 hexadecimal digits")
+		}
+	}
 	t.Name = cmp.Or(t.Name, t.Key)
 	if e.Protocol != nil {
 		if t.Protocol = ldn.Protocol(*e.Protocol); t.Protocol != ldn.Protocol1 && t.Protocol != ldn.Protocol3 {
@@ -146,8 +154,43 @@ func applyIDs(ids *[]ldn.CommunicationID, texts *[]string) error {
 	return nil
 }
 
-func assign[T string | uint16](field, given *T) {
-	if given != nil {
-		*field = *given
+func assign[T string | uint16 | bool](field, value *T) {
+	if value != nil {
+		*field = *value
 	}
+}
+
+// TOML returns the title as a table of a title file.
+func (t *Title) TOML() string {
+	e := entry{
+		Name: given(t.Name), Protocol: given(uint8(t.Protocol)), AppVersion: given(t.AppVersion), Scene: given(t.Scene),
+		MaxMembers: given(uint8(t.Limit)), GameKey: given(hex.EncodeToString(t.GameKey)), GameKeySeeded: given(t.GameKeySeeded),
+		CommunicationIDs: idTexts(t.CommunicationIDs), TitleIDs: idTexts(t.TitleIDs),
+	}
+	if bytes.ContainsFunc(t.Passphrase, func(r rune) bool { return r < ' ' || r > '~' }) {
+		e.PassphraseHex = new(hex.EncodeToString(t.Passphrase))
+	} else if t.Passphrase != nil {
+		e.Passphrase = new(string(t.Passphrase))
+	}
+	text, _ := toml.Marshal(map[string]entry{t.Key: e}) // Strings and numbers cannot fail.
+	return string(text)
+}
+
+// given returns nil for a value that is unknown.
+func given[T string | uint8 | uint16 | bool](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
+}
+
+func idTexts(ids []ldn.CommunicationID) *[]string {
+	if len(ids) == 0 {
+		return nil
+	}
+	texts := make([]string, len(ids))
+	for i, id := range ids {
+		texts[i] = id.String()
+	}
+	return &texts
 }

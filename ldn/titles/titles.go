@@ -1,4 +1,4 @@
-// Package titles knows games: the ids that they advertise and their passphrases. Users extend it with a TOML file.
+// Package titles knows games: the ids that they advertise, their passphrases and their game keys. Users extend it with a TOML file.
 package titles
 
 import (
@@ -23,6 +23,10 @@ type Title struct {
 	// AppVersion, Scene and Limit are what a console hosts with.
 	AppVersion, Scene uint16
 	Limit             int
+	// GameKey is the 16 bytes that Pia's keys are derived from, or nil.
+	GameKey []byte
+	// GameKeySeeded says that the advertised application version is mixed into GameKey.
+	GameKeySeeded bool
 }
 
 // IDs returns the ids that the title may advertise, the likeliest first.

@@ -22,11 +22,12 @@ func TestBuiltinHoldsThePublishedFacts(t *testing.T) {
 			CommunicationIDs []ldn.CommunicationID `json:"local_communication_ids"`
 			Protocol         ldn.Protocol          `json:"ldn_protocol"`
 			Passphrase       testvec.Hex           `json:"ldn_passphrase"`
+			GameKey          testvec.Hex           `json:"game_key"`
 		}
 	}](t, testvec.Path(t, "../spec/titles.json"))
 	for _, want := range spec.Titles {
 		got, _ := Builtin().ByKey(want.Key)
-		if got.Name != want.Name || !slices.Equal(got.TitleIDs, want.TitleIDs) || !slices.Equal(got.Passphrase, want.Passphrase) ||
+		if got.Name != want.Name || !slices.Equal(got.GameKey, want.GameKey) || !slices.Equal(got.TitleIDs, want.TitleIDs) || !slices.Equal(got.Passphrase, want.Passphrase) ||
 			want.CommunicationIDs != nil && !slices.Equal(got.CommunicationIDs, want.CommunicationIDs) ||
 			want.Protocol != 0 && got.Protocol != want.Protocol {
 			t.Errorf("got %+v, want %+v", got, want)
@@ -75,6 +76,15 @@ func TestUsersAmendAndAdd(t *testing.T) {
 	}
 }
 
+func TestEveryTitleReadsBackFromItsTOML(t *testing.T) {
+	for _, title := range append(Builtin(), Title{Key: "empty", Name: "'\"", Passphrase: []byte{}}) {
+		table, err := Table(nil).Extend(strings.NewReader(title.TOML()))
+		if diff := cmp.Diff(Table{title}, table); err != nil || diff != "" {
+			t.Error(err, diff)
+		}
+	}
+}
+
 func TestMistakesAreLocated(t *testing.T) {
 	for text, want := range map[string]string{
 		"[a]\npassword = 'x'":                               "line 2: there is no setting a.password",
@@ -86,6 +96,7 @@ func TestMistakesAreLocated(t *testing.T) {
 		"[a]\ntitle_ids = ['0100']":                         "16 hexadecimal digits",
 		"[a]\npassphrase_hex = '0'":                         "pairs",
 		"[a]\npassphrase = ''\npassphrase_hex = ''":         "not both",
+		"[a]\ngame_key = '00'":                              "32 hexadecimal digits",
 		"[a]\n[A]":                                          "twice",
 		"[a]\npassphrase='" + strings.Repeat("x", 65) + "'": "the most is 64",
 	} {

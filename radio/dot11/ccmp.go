@@ -92,11 +92,20 @@ func (c *Cipher) OpenAnyShape(f *Frame) (Opened, error) {
 	if o, err := c.Open(f); err == nil {
 		return o, nil
 	}
-	if hasSNAP(f.Body) {
+	return Decrypted(f)
+}
+
+// Decrypted returns the content of a protected frame that a card has decrypted. It needs no key, and proves nothing.
+func Decrypted(f *Frame) (Opened, error) {
+	isPlain := hasSNAP
+	if f.QoS&qosAMSDU != 0 {
+		isPlain = func(b []byte) bool { return hasSNAP(b[min(len(b), EthernetHeaderSize):]) }
+	}
+	if isPlain(f.Body) {
 		return Opened{Shape: Stripped, Plaintext: f.Body}, nil
 	}
 	o, ok := parseCCMPHeader(f.Body)
-	if !ok || !hasSNAP(o.Plaintext) {
+	if !ok || !isPlain(o.Plaintext) {
 		return Opened{}, ErrUndecryptable
 	}
 	o.Shape = OpenedWithoutMIC
@@ -109,7 +118,7 @@ func (c *Cipher) OpenAnyShape(f *Frame) (Opened, error) {
 // statedSize returns the length of a plaintext according to the packet inside it.
 func statedSize(plaintext []byte) (int, bool) {
 	packet := plaintext[snapSize:]
-	if len(packet) < 8 {
+	if len(packet) < 8 || !hasSNAP(plaintext) {
 		return 0, false
 	}
 	switch snapType(plaintext) {

@@ -152,6 +152,9 @@ func (h *Header) hasHTControl() bool {
 // DS returns the ToDS and FromDS bits.
 func (h *Header) DS() Flags { return h.Flags & (ToDS | FromDS) }
 
+// IsFragment reports whether the frame is part of a longer one.
+func (h *Header) IsFragment() bool { return h.Flags&MoreFragments != 0 || h.Sequence&0x0f != 0 }
+
 // TID returns the traffic identifier, which is zero without QoS.
 func (h *Header) TID() uint8 { return uint8(h.QoS & 0x0f) }
 

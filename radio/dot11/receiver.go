@@ -29,7 +29,7 @@ func NewReceiver(key *Key, cardDecrypts bool) *Receiver {
 // Receive opens a data frame, given the history of its transmitter, which moves only if the frame is good.
 // The payload is valid until the next call, and no longer than the frame. Fragments and A-MSDUs give ErrUnsupported.
 func (r *Receiver) Receive(f *Frame, from *History) (Ethernet, error) {
-	if !f.Kind.HasPayload() || f.Flags&MoreFragments != 0 || f.Sequence&0x0f != 0 || f.QoS&qosAMSDU != 0 {
+	if !f.Kind.HasPayload() || f.IsFragment() || f.QoS&qosAMSDU != 0 {
 		return Ethernet{}, ErrUnsupported
 	}
 	if from.IsRetry(&f.Header) {

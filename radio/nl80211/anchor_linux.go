@@ -13,8 +13,6 @@ import (
 const (
 	suiteCCMP = 0x000fac04
 	suitePSK  = 0x000fac02
-
-	ethernetHeaderSize = 14
 )
 
 // anchor is what a kernel station and a kernel access point have in common.
@@ -61,10 +59,10 @@ func (a *anchor) startMonitor(tuning radio.Tuning) error {
 
 // deliver leaves out 802.3 frames, which have a length for a type. The kernel makes one up when a station is authorized.
 func (a *anchor) deliver(frame []byte) {
-	if len(frame) >= ethernetHeaderSize && binary.BigEndian.Uint16(frame[12:]) >= unix.ETH_P_802_3_MIN {
+	if len(frame) >= dot11.EthernetHeaderSize && binary.BigEndian.Uint16(frame[12:]) >= unix.ETH_P_802_3_MIN {
 		a.sink.Delivered(dot11.Ethernet{
 			Destination: dot11.MAC(frame), Source: dot11.MAC(frame[6:]),
-			Type: dot11.EtherType(binary.BigEndian.Uint16(frame[12:])), Payload: frame[ethernetHeaderSize:],
+			Type: dot11.EtherType(binary.BigEndian.Uint16(frame[12:])), Payload: frame[dot11.EthernetHeaderSize:],
 		})
 	}
 }
@@ -158,7 +156,6 @@ func (a *anchor) Send(packet dot11.Ethernet) error {
 			e.Bytes(unix.NL80211_ATTR_FRAME, packet.Payload)
 		})
 	}
-	b := append(append(a.frame[:0], packet.Destination[:]...), packet.Source[:]...)
-	a.frame = append(binary.BigEndian.AppendUint16(b, uint16(packet.Type)), packet.Payload...)
+	a.frame = packet.Append(a.frame[:0])
 	return a.netdev.write(a.frame)
 }

@@ -140,6 +140,14 @@ func (m *monitor) Traffic() (uint64, error) {
 	return link.Attributes.Stats64.RXBytes, nil
 }
 
+func (m *monitor) Dropped() (uint64, error) {
+	stats, err := m.socket.conn.Stats()
+	if err != nil {
+		return 0, explain("read the socket's counters", err)
+	}
+	return uint64(stats.Drops), nil
+}
+
 // Close ends a use, and keeps the interface for the next.
 func (m *monitor) Close() error {
 	m.setSink(nil)

@@ -34,6 +34,7 @@ type port struct {
 	// Guarded by air.mu.
 	channel dot11.Channel
 	traffic uint64
+	dropped uint64
 	queue   []arrival
 
 	wake     chan struct{}
@@ -108,6 +109,13 @@ func (p *port) Traffic() (uint64, error) {
 	return p.traffic, nil
 }
 
+func (p *port) Dropped() (dropped uint64, _ error) {
+	p.air.mu.Lock()
+	defer p.air.mu.Unlock()
+	dropped, p.dropped = p.dropped, 0
+	return dropped, nil
+}
+
 // Inject drops a malformed packet in silence, as the kernel does.
 func (p *port) Inject(packet []byte) error {
 	if tap, frame, err := dot11.ParsePacket(packet); err == nil {
@@ -128,6 +136,7 @@ func (p *port) transmit(tap dot11.Radiotap, frame dot11.Frame) error {
 // enqueue keeps the queue in order of arrival. The caller holds air.mu.
 func (p *port) enqueue(a arrival) {
 	if len(p.queue) >= maxQueue {
+		p.dropped++
 		return
 	}
 	at := len(p.queue)

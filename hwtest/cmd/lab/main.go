@@ -31,6 +31,7 @@ var scenarios = map[string]string{
 	"5ghz":          "TestFiveGHz",
 	"failures":      "TestFailures",
 	"card":          "TestCard.*",
+	"capture":       "TestCapture.*",
 	"console":       "TestConsole.*",
 }
 
@@ -86,7 +87,7 @@ func run(ctx context.Context, only string, names []string) error {
 	var guests errgroup.Group
 	guests.SetLimit(runtime.NumCPU())
 	if p.benchmark {
-		failures = append(failures, benchOnHost(ctx))
+		failures = append(failures, benchOnHost(ctx), benchDecode(ctx, work))
 		guests.SetLimit(1)
 	}
 	for i, k := range chosen {
@@ -119,7 +120,7 @@ func runOn(ctx context.Context, k kernel, p plan, work string) error {
 	}
 	recordings, err := checkRecordings(ctx, out)
 	if err == nil {
-		logger.Printf("ok in %v; tshark decrypted every data frame of %d recordings", time.Since(start).Round(time.Second), recordings)
+		logger.Printf("ok in %v; tshark has checked %d recordings", time.Since(start).Round(time.Second), recordings)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,37 @@ func checkRecordings(ctx context.Context, dir string) (int, error) {
 	for _, file := range files {
 		err = errors.Join(err, checkRecording(ctx, strings.TrimSuffix(file, ".expect")))
 	}
-	return len(files), err
+	exports, _ := filepath.Glob(filepath.Join(dir, "*.shows")) // The pattern is sound.
+	for _, file := range exports {
+		err = errors.Join(err, checkExport(ctx, strings.TrimSuffix(file, ".shows")))
+	}
+	return len(files) + len(exports), err
+}
+
+// checkExport has Wireshark, with no key, read what decode wrote, through a pipe. Every packet must have a comment,
+// and each line of NAME.shows must be part of a comment or of a UDP payload.
+func checkExport(ctx context.Context, name string) error {
+	shows, errShows := os.ReadFile(name + ".shows")
+	export, errExport := os.ReadFile(name + ".pcapng")
+	if err := errors.Join(errShows, errExport); err != nil {
+		return err
+	}
+	tshark := exec.CommandContext(ctx, "tshark", "-r", "-", "-o", "udp.check_checksum:TRUE", "-Y", "!(udp.checksum.status == 0)",
+		"-T", "fields", "-e", "frame.comment", "-e", "udp.payload")
+	tshark.Stdin = bytes.NewReader(export)
+	packets, err := output(tshark)
+	if err != nil {
+		return err
+	}
+	if strings.Contains("\n"+packets, "\n\t") {
+		return fmt.Errorf("%s.pcapng: a packet has no comment", name)
+	}
+	for want := range strings.Lines(string(shows)) {
+		if !strings.Contains(packets, strings.TrimSpace(want)) {
+			return fmt.Errorf("%s.pcapng: tshark does not show %.60s", name, want)
+		}
+	}
+	return nil
 }
 
 func checkRecording(ctx context.Context, name string) error {

@@ -1,0 +1,160 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/gopacket/gopacket/layers"
+	"github.com/spf13/cobra"
+
+	"airbridge/ldn"
+	"airbridge/ldn/keys"
+	"airbridge/ldn/sniff"
+	"airbridge/pia/dissect"
+	"airbridge/pia/packet"
+	"airbridge/radio/pcap"
+)
+
+type decodeFlags struct {
+	game                gameFlags
+	keyFile, try, write string
+	gameKey             *packet.Key
+	assumed             *ldn.Network
+	filter              filter
+	excerpt             int
+	showKeys            bool
+}
+
+func (a *app) decodeCommand() *cobra.Command {
+	var f decodeFlags
+	command := &cobra.Command{
+		Use:   "decode FILE",
+		Short: "Decrypt and explain a capture",
+		Long: `Decrypt and explain a capture, or with - standard input: networks, joins, leaves
+and Pia's messages. It reads pcap and pcapng, from the air or from a wire.`,
+		Example: "  airbridge decode trade.pcapng --protocol reliable\n  airbridge decode trade.pcapng --write - | wireshark -k -i -",
+		Args:    cobra.ExactArgs(1),
+		RunE:    func(command *cobra.Command, args []string) error { return a.decode(command.Context(), args[0], &f) },
+	}
+	f.game.register(command)
+	f.filter.register(command)
+	flags := command.Flags()
+	flags.StringVar(&f.keyFile, "keys", "", keysUsage)
+	flags.StringVar(&f.try, "try", "", "a `FILE` of guesses at the passphrase and the game key, one a line")
+	flags.StringVarP(&f.write, "write", "w", "", "also write a decrypted pcapng `FILE` for Wireshark, or - for that alone")
+	flags.IntVar(&f.excerpt, "bytes", defaultExcerpt, "the `NUMBER` of bytes of each payload to show; JSON has them all")
+	flags.BoolVar(&f.showKeys, "show-keys", false, "print each network's CCMP key, which opens only that network")
+	flags.Func("game-key", "Pia's game key, in `HEX`", func(text string) error {
+		key, err := parseBlock(text)
+		f.gameKey = new(packet.Key(key))
+		return err
+	})
+	assumed := func() *ldn.Network {
+		f.assumed = cmp.Or(f.assumed, new(ldn.Network))
+		return f.assumed
+	}
+	flags.Func("session-id", "for Pia 6 in a wired capture of local wireless: the session id, in `HEX`", func(text string) (err error) {
+		assumed().ID.Session, err = parseBlock(text)
+		return err
+	})
+	flags.Func("app-data", "for Pia 5 in such a capture: the application data, in `HEX`", func(text string) (err error) {
+		assumed().AppData, err = parseHex(text)
+		return err
+	})
+	return command
+}
+
+// configure reads the files that the flags name.
+func (a *app) configure(f *decodeFlags) (air sniff.Config, pia dissect.Config, err error) {
+	if f.excerpt < 0 {
+		return air, pia, usagef("--bytes must not be negative")
+	}
+	if err := f.game.load(); err != nil {
+		return air, pia, err
+	}
+	air = sniff.Config{Titles: f.game.table, Passphrase: f.game.title(0).Passphrase}
+	// A wired capture needs no key file, and the summary says so if this one does.
+	if air.Keys, err = a.loadKeys(f.keyFile); err != nil && (f.keyFile != "" || !errors.Is(err, keys.ErrNoKeys)) {
+		return air, pia, err
+	}
+	if f.try != "" {
+		file, err := os.Open(f.try)
+		if err == nil {
+			defer file.Close()
+			air.Candidates, err = sniff.ReadCandidates(file)
+		}
+		if err != nil {
+			return air, pia, fmt.Errorf("%w of guesses: %w", errInput, err)
+		}
+	}
+	pia = dissect.Config{Titles: f.game.table, GameKey: f.gameKey, Candidates: air.Candidates, Assumed: f.assumed}
+	if chosen := f.game.chosen.GameKey; pia.GameKey == nil && chosen != nil {
+		pia.GameKey = new(packet.Key(chosen))
+	}
+	return air, pia, nil
+}
+
+func (a *app) decode(ctx context.Context, path string, f *decodeFlags) (err error) {
+	air, pia, err := a.configure(f)
+	if err != nil {
+		return err
+	}
+	in, err := a.openInput(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer in.close()
+	reader, err := pcap.NewReader(in)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), fmt.Errorf("%s: %w", path, err))
+	}
+	buffered := bufio.NewWriterSize(a.stdout, 256<<10)
+	t := newTimeline(f, dissect.New(pia), &display{json: a.json, stdout: buffered, stderr: a.stderr})
+	if f.write != "" {
+		out, closeFile, failed := a.createCapture(f.write)
+		if failed != nil {
+			return failed
+		}
+		defer func() { err = cmp.Or(err, closeFile()) }()
+		if t.export, err = pcap.NewWriter(out, layers.LinkTypeEthernet); err != nil {
+			return err
+		}
+		if f.write == "-" {
+			t.silent, t.out = true, &display{json: a.json, stdout: noteWriter{a.display}, stderr: a.stderr}
+		}
+	}
+	// Nothing is left waiting in a buffer while the input is.
+	in.beforeRead = func() error {
+		if t.export != nil {
+			return cmp.Or(t.export.Flush(), buffered.Flush())
+		}
+		return buffered.Flush()
+	}
+
+	decoder := sniff.NewDecoder(air, t)
+	for err == nil {
+		var p pcap.Packet
+		if p, err = reader.Next(); err == nil {
+			t.start = cmp.Or(t.start, p.Time)
+			decoder.Add(p)
+		}
+	}
+	decoder.Flush()
+	a.status("")
+	cutOff := errors.Is(err, pcap.ErrCutOff)
+	t.finish(decoder.Stats(), cutOff)
+	switch failed := cmp.Or(in.beforeRead(), context.Cause(ctx)); {
+	case failed != nil:
+		return failed
+	case cutOff:
+		a.note(fmt.Sprintf("warning: %s: %v", path, err))
+	case !errors.Is(err, io.EOF):
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}

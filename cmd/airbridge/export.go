@@ -1,0 +1,86 @@
+package main
+
+// What decode --write gives Wireshark. A writer's first error stays with it, and ends the run at the next flush.
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"strings"
+
+	"github.com/gopacket/gopacket/layers"
+
+	"airbridge/ldn"
+	"airbridge/ldn/frame"
+	"airbridge/ldn/sniff"
+	"airbridge/radio/dot11"
+	"airbridge/radio/pcap"
+)
+
+func comment(events ...event) string {
+	var text []byte
+	for _, e := range events {
+		text = appendText(text, nil, e)
+	}
+	return strings.TrimSpace(string(text))
+}
+
+// exportFrame writes a packet as it was captured.
+func (t *timeline) exportFrame(at *sniff.Origin, events ...event) {
+	if t.export != nil {
+		_ = t.export.Write(at.Packet, comment(events...))
+	}
+}
+
+func (t *timeline) exportEthernet(at *sniff.Origin, e dot11.Ethernet, comment string) {
+	_ = t.export.Write(pcap.Packet{Time: at.Time, Link: layers.LinkTypeEthernet, Data: e.Append(nil)}, comment)
+}
+
+// exportStep writes a management frame. A step that is a packet is written with that, which follows.
+func (t *timeline) exportStep(at *sniff.Origin, e stepEvent) {
+	if e.Step == sniff.Request || e.Step == sniff.Response || e.Step == sniff.Disconnect {
+		t.stepComment = comment(e)
+	} else {
+		t.exportFrame(at, e)
+	}
+}
+
+// exportOther writes a packet that completes no datagram. Fragments of UDP wait for theirs.
+func (t *timeline) exportOther(at *sniff.Origin, e dot11.Ethernet) {
+	const protocolAt = 9
+	if t.export == nil {
+		return
+	}
+	meaning := fmt.Sprintf("%v from %s", layers.EthernetType(e.Type), e.Source)
+	if packet, ok := ldn.ParsePacket(e.Payload); ok && e.Type == dot11.IPv4 {
+		protocol := layers.IPProtocol(packet.Bytes[protocolAt])
+		if protocol == layers.IPProtocolUDP {
+			return
+		}
+		e.Payload, meaning = packet.Bytes, fmt.Sprintf("%s > %s: %v", packet.Source, packet.Destination, protocol)
+	} else if e.Type == frame.EtherType {
+		meaning, t.stepComment = cmp.Or(t.stepComment, "an LDN message"), ""
+	}
+	t.exportEthernet(at, e, meaning)
+}
+
+// exportDatagram writes a whole datagram, with Pia in the clear if it opened.
+func (t *timeline) exportDatagram(at *sniff.Origin, e dot11.Ethernet, udp *udpEvent) {
+	if t.export == nil {
+		return
+	}
+	forms := []ldn.Datagram{udp.Datagram.Datagram}
+	if udp.Pia != nil && udp.Err == nil {
+		if payload, err := t.dissector.Clear(udp.Datagram); err == nil {
+			forms = []ldn.Datagram{{Source: udp.Source, Destination: udp.Destination, Payload: payload}, forms[0]}
+		}
+	}
+	id := binary.BigEndian.Uint16(e.Payload[4:])
+	for _, form := range forms { // Inflated, it may no longer fit in a datagram.
+		if packet, err := form.Packet(id); err == nil {
+			e.Payload = packet
+			t.exportEthernet(at, e, comment(udp))
+			return
+		}
+	}
+}
