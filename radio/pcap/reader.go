@@ -136,7 +136,7 @@ func (r *Reader) Next() (Packet, error) {
 	case err == nil:
 	case r.budget.N == 0:
 		return Packet{}, fmt.Errorf("%w after packet %d: a record is longer than %d bytes", ErrDamaged, r.packets, MaxRecord)
-	case errors.Is(err, io.EOF) && info.CaptureLength == 0:
+	case errors.Is(err, io.EOF) && info.CaptureLength == 0 && !r.input.cutOff:
 		return Packet{}, io.EOF
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), r.input.cutOff:
 		return Packet{}, fmt.Errorf("%w, after packet %d", ErrCutOff, r.packets)
