@@ -73,7 +73,7 @@ func (s captureSummary) text() string { return "wrote " + s.File + "; " + s.coun
 func (a *app) capture(ctx context.Context, medium *air.Medium, f *captureFlags, c chooser) error {
 	duration, start, results := cmp.Or(f.duration, math.MaxInt64), time.Now(), a.display
 	if f.medium.recording.path == "-" {
-		results = &display{json: a.json, stdout: noteWriter{a.display}, stderr: a.stderr}
+		results = a.aside()
 	}
 	a.note("waiting for a network")
 	first, err := c.choose(ctx, medium, duration)

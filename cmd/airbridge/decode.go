@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -9,7 +8,6 @@ import (
 	"io"
 	"os"
 
-	"github.com/gopacket/gopacket/layers"
 	"github.com/spf13/cobra"
 
 	"airbridge/ldn"
@@ -99,7 +97,7 @@ func (a *app) configure(f *decodeFlags) (air sniff.Config, pia dissect.Config, e
 	return air, pia, nil
 }
 
-func (a *app) decode(ctx context.Context, path string, f *decodeFlags) (err error) {
+func (a *app) decode(ctx context.Context, path string, f *decodeFlags) error {
 	air, pia, err := a.configure(f)
 	if err != nil {
 		return err
@@ -113,45 +111,19 @@ func (a *app) decode(ctx context.Context, path string, f *decodeFlags) (err erro
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), fmt.Errorf("%s: %w", path, err))
 	}
-	buffered := bufio.NewWriterSize(a.stdout, 256<<10)
-	t := newTimeline(f, dissect.New(pia), &display{json: a.json, stdout: buffered, stderr: a.stderr})
-	if f.write != "" {
-		out, closeFile, failed := a.createCapture(f.write)
-		if failed != nil {
-			return failed
-		}
-		defer func() { err = cmp.Or(err, closeFile()) }()
-		if t.export, err = pcap.NewWriter(out, layers.LinkTypeEthernet); err != nil {
-			return err
-		}
-		if f.write == "-" {
-			t.silent, t.out = true, &display{json: a.json, stdout: noteWriter{a.display}, stderr: a.stderr}
-		}
+	out := newBackground(a.stdout)
+	t := newTimeline(f, dissect.New(pia), &display{json: a.json, stdout: out, stderr: a.stderr})
+	closeExport, err := a.openExport(t, f.write)
+	if err != nil {
+		return cmp.Or(err, out.close())
 	}
 	// Nothing is left waiting in a buffer while the input is.
-	in.beforeRead = func() error {
-		if t.export != nil {
-			return cmp.Or(t.export.Flush(), buffered.Flush())
-		}
-		return buffered.Flush()
-	}
-
-	decoder := sniff.NewDecoder(air, t)
-	for err == nil {
-		var p pcap.Packet
-		if p, err = reader.Next(); err == nil {
-			t.start = cmp.Or(t.start, p.Time)
-			decoder.Add(p)
-		}
-	}
-	decoder.Flush()
-	a.status("")
-	cutOff := errors.Is(err, pcap.ErrCutOff)
-	t.finish(decoder.Stats(), cutOff)
-	switch failed := cmp.Or(in.beforeRead(), context.Cause(ctx)); {
+	in.beforeRead = func() error { return cmp.Or(t.flushExport(), out.flush()) }
+	err = t.run(reader, sniff.NewDecoder(air, t), func() { a.status("") })
+	switch failed := cmp.Or(t.flushExport(), closeExport(), out.close(), context.Cause(ctx)); {
 	case failed != nil:
 		return failed
-	case cutOff:
+	case errors.Is(err, pcap.ErrCutOff):
 		a.note(fmt.Sprintf("warning: %s: %v", path, err))
 	case !errors.Is(err, io.EOF):
 		return fmt.Errorf("%s: %w", path, err)

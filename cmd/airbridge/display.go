@@ -181,9 +181,16 @@ func (d *display) logger() *slog.Logger {
 	}}))
 }
 
+// aside returns a display whose results go to standard error, for when standard output carries a capture.
+func (d *display) aside() *display {
+	return &display{json: d.json, stdout: noteWriter{d}, stderr: d.stderr}
+}
+
 type noteWriter struct{ *display }
 
 func (w noteWriter) Write(b []byte) (int, error) {
-	w.note(strings.TrimSpace(string(b)))
+	for line := range strings.Lines(string(b)) {
+		w.note(strings.TrimSuffix(line, "\n"))
+	}
 	return len(b), nil
 }

@@ -17,6 +17,31 @@ import (
 	"airbridge/radio/pcap"
 )
 
+// openExport gives a timeline its file, if there is a path. With "-", the summary goes to standard error.
+func (a *app) openExport(t *timeline, path string) (closeFile func() error, err error) {
+	if path == "" {
+		return func() error { return nil }, nil
+	}
+	out, closeFile, err := a.createCapture(path)
+	if err != nil {
+		return nil, err
+	}
+	if t.export, err = pcap.NewWriter(out, layers.LinkTypeEthernet); err != nil {
+		return nil, cmp.Or(err, closeFile())
+	}
+	if path == "-" {
+		t.silent, t.out = true, a.aside()
+	}
+	return closeFile, nil
+}
+
+func (t *timeline) flushExport() error {
+	if t.export == nil {
+		return nil
+	}
+	return t.export.Flush()
+}
+
 func comment(events ...event) string {
 	var text []byte
 	for _, e := range events {

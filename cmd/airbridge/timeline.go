@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"time"
 
@@ -187,10 +188,18 @@ func (t *timeline) Packet(at *sniff.Origin, e dot11.Ethernet) {
 	t.exportDatagram(at, e, &t.udp)
 }
 
-func (t *timeline) finish(stats sniff.Stats, cutOff bool) {
+// run shows a whole capture and then its summary, and returns the error that ended the reading.
+func (t *timeline) run(reader *pcap.Reader, decoder *sniff.Decoder, beforeSummary func()) error {
+	p, err := reader.Next()
+	for t.start = p.Time; err == nil; p, err = reader.Next() {
+		decoder.Add(p)
+	}
+	decoder.Flush()
+	beforeSummary()
 	for _, e := range t.findings.entries {
 		t.out.show(titleEntryEvent{e.TOML()})
 	}
-	t.summary.finish(stats, cutOff)
+	t.summary.finish(decoder.Stats(), errors.Is(err, pcap.ErrCutOff))
 	t.out.show(t.summary)
+	return err
 }

@@ -90,11 +90,11 @@ func excerpt(payload []byte, most int) string {
 
 func (e *udpEvent) appendFields(b []byte) []byte {
 	if e.network != nil {
-		b = append(hex.AppendEncode(append(b, `"session_id":"`...), e.network.ID.Session[:]), `",`...)
+		b = append(appendHex(append(b, `"session_id":"`...), e.network.ID.Session[:]), `",`...)
 	}
 	b = e.Source.AppendTo(append(b, `"src":"`...))
 	b = e.Destination.AppendTo(append(b, `","dst":"`...))
-	b = append(hex.AppendEncode(append(b, `","payload":"`...), e.Payload), '"')
+	b = append(appendHex(append(b, `","payload":"`...), e.Payload), '"')
 	switch {
 	case e.Pia != nil:
 		b = e.appendPia(b)
@@ -129,7 +129,7 @@ func (e *udpEvent) appendPia(b []byte) []byte {
 		}
 		number(`,"port":`, m.Port)
 		number(`,"flags":`, uint32(m.Flags))
-		b = append(hex.AppendEncode(append(b, `,"payload":"`...), m.Payload), `"}`...)
+		b = append(appendHex(append(b, `,"payload":"`...), m.Payload), `"}`...)
 	}
 	return append(b, "]}"...)
 }

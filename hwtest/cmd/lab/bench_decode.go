@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -127,7 +129,12 @@ func benchDecode(ctx context.Context, work string) error {
 			return err
 		}
 		theirs, errTheirs := measure(command("tshark", "-r", "bench.pcapng", "-o", fmt.Sprintf(`uat:80211_keys:"tk","%x"`, n.Key), "-T", "fields", "-e", "udp.payload"), "")
-		ours, errOurs := measure(decode("--json", "bench.pcapng"), map[string]string{"random": `"udp"`, "Pia": `"pia":`}[kind])
+		runs, errOurs := make([]cost, 3), error(nil)
+		for i := 0; i < len(runs) && errOurs == nil; i++ {
+			runs[i], errOurs = measure(decode("--json", "bench.pcapng"), map[string]string{"random": `"udp"`, "Pia": `"pia":`}[kind])
+		}
+		slices.SortFunc(runs, func(a, b cost) int { return cmp.Compare(a.seconds, b.seconds) })
+		ours := runs[1]
 		text, errText := measure(decode("bench.pcapng"), " > ")
 		if err := errors.Join(errTheirs, errOurs, errText); err != nil || ours.lines != benchFrames || theirs.lines != benchFrames || text.lines != benchFrames {
 			return errors.Join(err, fmt.Errorf("decode listed %d and %d payloads, and tshark %d", ours.lines, text.lines, theirs.lines))
