@@ -4,11 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"net/netip"
-	"slices"
-	"time"
 
 	"github.com/gopacket/gopacket"
-	"github.com/gopacket/gopacket/ip4defrag"
 	"github.com/gopacket/gopacket/layers"
 )
 
@@ -62,57 +59,4 @@ func (d Datagram) Packet(id uint16) ([]byte, error) {
 	err := gopacket.SerializeLayers(buffer, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true},
 		&ip, &udp, gopacket.Payload(d.Payload))
 	return buffer.Bytes(), err
-}
-
-// Limits on the fragments that a Reassembler holds. Past the first, it forgets them all.
-const (
-	maxFragments = 1024
-	fragmentLife = 30 * time.Second
-)
-
-// Reassembler finds the UDP datagrams in a run of IPv4 packets. The zero value is ready; it is not safe for concurrent use.
-type Reassembler struct {
-	ip        layers.IPv4
-	udp       layers.UDP
-	fragments *ip4defrag.IPv4Defragmenter
-	held      int
-}
-
-// Add takes a packet heard at a time, and reports whether it completes a datagram. The payload may point into the packet.
-func (r *Reassembler) Add(b []byte, now time.Time) (Datagram, bool) {
-	packet, ok := ParsePacket(b)
-	if !ok || r.ip.DecodeFromBytes(packet.Bytes, gopacket.NilDecodeFeedback) != nil || r.ip.Protocol != layers.IPProtocolUDP {
-		return Datagram{}, false
-	}
-	content := r.ip.Payload
-	if r.ip.Flags&layers.IPv4MoreFragments != 0 || r.ip.FragOffset != 0 {
-		content = r.addFragment(packet.Bytes, now)
-	}
-	if r.udp.DecodeFromBytes(content, gopacket.NilDecodeFeedback) != nil || int(r.udp.Length) > len(content) {
-		return Datagram{}, false
-	}
-	return Datagram{
-		netip.AddrPortFrom(packet.Source, uint16(r.udp.SrcPort)),
-		netip.AddrPortFrom(packet.Destination, uint16(r.udp.DstPort)),
-		r.udp.Payload,
-	}, true
-}
-
-// addFragment returns the content of the packet that a fragment completes, or nil.
-func (r *Reassembler) addFragment(b []byte, now time.Time) []byte {
-	if r.fragments == nil || r.held >= maxFragments {
-		r.fragments, r.held = ip4defrag.NewIPv4Defragmenter(), 0
-	}
-	r.fragments.DiscardOlderThan(now.Add(-fragmentLife))
-	kept := new(layers.IPv4)
-	if kept.DecodeFromBytes(slices.Clone(b), gopacket.NilDecodeFeedback) != nil {
-		return nil
-	}
-	r.held++
-	whole, err := r.fragments.DefragIPv4WithTimestamp(kept, now)
-	if err != nil || whole == nil {
-		return nil
-	}
-	r.held -= max(2, len(whole.Payload)/MTU+1) // It came in at least this many.
-	return whole.Payload
 }

@@ -63,6 +63,9 @@ func TestFragmentsAreHeldWithinLimits(t *testing.T) {
 	if completes(1, func() { now = now.Add(fragmentLife + time.Second) }) {
 		t.Error("a stale fragment was kept")
 	}
+	if r.Lost() != 2 { // Its first half, and now its second.
+		t.Errorf("%d lost", r.Lost())
+	}
 	if completes(2, func() {
 		for id := range uint16(maxFragments) {
 			r.Add(fragments(100+id, payload)[0], now)

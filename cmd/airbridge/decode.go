@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -64,6 +66,13 @@ and Pia's messages. It reads pcap and pcapng, from the air or from a wire.`,
 		assumed().AppData, err = parseHex(text)
 		return err
 	})
+	flags.Func("mac", "for Pia 5 in such a capture, if it lacks them: a member's `ADDRESS=MAC`; may be repeated", func(text string) error {
+		var m ldn.Member
+		addr, mac, _ := strings.Cut(text, "=")
+		err := cmp.Or(m.Addr.UnmarshalText([]byte(addr)), m.MAC.UnmarshalText([]byte(mac)))
+		assumed().Members = append(assumed().Members, m)
+		return err
+	})
 	return command
 }
 
@@ -119,7 +128,12 @@ func (a *app) decode(ctx context.Context, path string, f *decodeFlags) error {
 	}
 	// Nothing is left waiting in a buffer while the input is.
 	in.beforeRead = func() error { return cmp.Or(t.flushExport(), out.flush()) }
-	err = t.run(reader, sniff.NewDecoder(air, t), func() { a.status("") })
+	air.Wire = t.dissector
+	decoder := sniff.NewDecoder(air, t)
+	if in.size == 0 {
+		in.beforeRead = impatient(decoder, in.beforeRead)
+	}
+	err = t.run(reader, decoder, func() { a.status("") })
 	switch failed := cmp.Or(t.flushExport(), closeExport(), out.close(), context.Cause(ctx)); {
 	case failed != nil:
 		return failed
@@ -129,4 +143,20 @@ func (a *app) decode(ctx context.Context, path string, f *decodeFlags) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
+}
+
+// livePatience is how long a frame from a pipe holds the others up. An advertisement comes ten times a second.
+const livePatience = time.Second
+
+// impatient returns next, preceded by giving up on a frame that has waited too long by the clock.
+func impatient(decoder *sniff.Decoder, next func() error) func() error {
+	waiting, since := 0, time.Now()
+	return func() error {
+		if number := decoder.Waiting(); number != waiting {
+			waiting, since = number, time.Now()
+		} else if number != 0 && time.Since(since) >= livePatience {
+			decoder.Flush()
+		}
+		return next()
+	}
 }

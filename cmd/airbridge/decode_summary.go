@@ -17,7 +17,7 @@ type undecoded struct {
 	Reason string `json:"reason"`
 	Fix    string `json:"fix,omitempty"`
 	Frames int    `json:"frames"`
-	First  int    `json:"first_frame"`
+	First  int    `json:"first_frame,omitempty"`
 }
 
 func (undecoded) kind() string   { return "undecoded" }
@@ -56,7 +56,7 @@ func (s *decodeSummary) finish(stats sniff.Stats, cutOff bool) {
 	s.Frames, s.Networks, s.Duplicates, s.Missed, s.CutOff = stats.Packets, stats.Networks, stats.Duplicates, stats.Missed, cutOff
 	s.Undecoded = append([]*undecoded{}, s.Undecoded...)
 	switch {
-	case s.Datagrams > 0:
+	case s.Datagrams > 0, slices.ContainsFunc(s.Undecoded, func(u *undecoded) bool { return u.Layer == "capture" || u.Layer == "IP" }):
 	case stats.Packets == 0:
 		s.Hint = "the capture has no packets"
 	case stats.Radio == 0 && s.Other > 0:
@@ -77,7 +77,11 @@ func (s decodeSummary) text() string {
 
 func (s decodeSummary) details() (lines []string) {
 	for _, u := range s.Undecoded {
-		lines = append(lines, fmt.Sprintf("%s (%d, from frame %d)", u.text(), u.Frames, u.First))
+		count := fmt.Sprint(u.Frames)
+		if u.First != 0 {
+			count += fmt.Sprint(", from frame ", u.First)
+		}
+		lines = append(lines, fmt.Sprintf("%s (%s)", u.text(), count))
 		if u.Fix != "" {
 			lines = append(lines, "  fix: "+u.Fix)
 		}

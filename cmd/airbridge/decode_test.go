@@ -205,13 +205,17 @@ func TestDecodeWiredCaptures(t *testing.T) {
 	local, _ := packet.DeriveLDNSession(packet.V11, packet.Key(title.GameKey), [16]byte{15: 1}, nil)
 	onMachine(t, func(m *machine) {
 		m.stdin = bytes.NewReader(snifftest.File(
+			seal(packet.V4, packet.DeriveLANSession(packet.Key(title.GameKey), parameter)), // It comes before its key.
 			wire(packet.BrowsePort5, request.Append(nil)), wire(packet.BrowsePort5, reply.Append(nil)),
-			seal(packet.V4, packet.DeriveLANSession(packet.Key(title.GameKey), parameter)),
 		))
-		m.start("decode", "-").ends(0, "browse request for game mode 60001", `players: "Hop"`, `lan (0x44) port 0: "opened"`).lacks("#")
+		m.start("decode", "-").ends(0, "browse request for game mode 60001", `players: ["Hop"]`, `lan (0x44) port 0: "opened"`).lacks("#")
 		path := m.write("tun.pcapng", string(snifftest.File(seal(packet.V11, local))))
-		m.start("decode", path).ends(0, "--session-id").lacks(`"opened"`)
+		m.start("decode", path, "--json").ends(0, "--session-id", `"pia_header":{"format":"v11"`).lacks(`"pia":`)
 		m.start("decode", path, "--session-id", strings.Repeat("0", 31)+"1").ends(0, `"opened"`)
+
+		fragment := wire(1, make([]byte, 100))
+		fragment.Data[6] |= 0x20
+		m.start("decode", m.write("fragment.pcapng", string(snifftest.File(fragment)))).ends(0, "at IP: a UDP datagram lacks a fragment").lacks("monitor")
 	})
 }
 
@@ -231,7 +235,9 @@ func TestDecodeOfDamagedAndForeignFiles(t *testing.T) {
 // TestDecodeStreams shows a packet coming out while its pipe is still open, and an interrupt ending the wait.
 func TestDecodeStreams(t *testing.T) {
 	onMachine(t, func(m *machine) {
-		whole := testvec.Read(t, twoGames(m))
+		// A stranger's frame comes first, whose advertisement is waited for in vain.
+		stranger := snifftest.File(snifftest.Packet(1, dot11.Frame{Header: dot11.Header{Kind: dot11.Data}}))
+		whole := append(stranger, testvec.Read(t, twoGames(m))...)
 		in, feed := io.Pipe()
 		drain, out := io.Pipe()
 		defer feed.Close()

@@ -37,7 +37,7 @@ type display struct {
 	line        []byte
 }
 
-// selfEncoding is an event that comes so often that it writes its own JSON fields, which must need no escaping.
+// selfEncoding is an event that comes so often that it writes its own JSON fields.
 type selfEncoding interface{ appendFields(b []byte) []byte }
 
 // moment is when in a capture something happened.
@@ -87,14 +87,18 @@ func appendJSON(b []byte, at *moment, e event) []byte {
 	if fast, ok := e.(selfEncoding); ok {
 		return append(fast.appendFields(b), "}\n"...)
 	}
-	var fields bytes.Buffer
-	encoder := json.NewEncoder(&fields)
+	return append(append(b, appendValue(nil, e)[1:]...), '\n')
+}
+
+// appendValue adds a value to b as JSON that is safe for a terminal.
+func appendValue[T any](b []byte, value T) []byte {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(e); err != nil {
+	if err := encoder.Encode(value); err != nil {
 		panic(err) // Events are plain structs.
 	}
-	safe := escapeControls(strings.TrimSpace(fields.String()[1:]), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
-	return append(append(b, safe...), '\n')
+	return append(b, escapeControls(strings.TrimSpace(text.String()), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })...)
 }
 
 // note writes a line of progress, or a warning.

@@ -24,6 +24,7 @@ var (
 	errUsage        = errors.New("wrong usage")
 	errNothingHeard = errors.New("nothing heard")
 	errInput        = errors.New("cannot read the file")
+	errLostDatagram = errors.New("a UDP datagram lacks a fragment, or is malformed")
 	errAmbiguous    = errors.New("more than one network would do")
 )
 
@@ -77,7 +78,9 @@ var remedies = []remedy{
 	{is(dissect.ErrNoGameKey), "Pia", fixGameKey},
 	{is(dissect.ErrWrongGameKey), "Pia", fixGameKey + "; the capture must also show the sender's own MAC and IP address"},
 	{is(dissect.ErrCorrupt), "Pia", "none if they are few; otherwise the sender's address was translated, or the session's start is missing"},
-	{is(dissect.ErrNoSession), "Pia", "in LAN mode, start the capture before a player searches; for local wireless on a wire, give --session-id or --app-data"},
+	{is(dissect.ErrNoSession), "Pia", "in LAN mode, capture while a player searches; for local wireless on a wire, give --session-id or --app-data"},
+	{is(dissect.ErrNoMAC), "Pia", "give it with --mac ADDRESS=MAC"},
+	{is(errLostDatagram), "IP", "none if they are few: the capture missed a part"},
 	{is(packet.ErrNoAppHeader), "Pia", "give the advertised application data with --app-data"},
 
 	{is(radio.ErrNoCard), "card", "plug in a card from the list in docs/radio.md, or name one with --via air:CARD; \"airbridge demo\" needs none"},

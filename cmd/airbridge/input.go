@@ -11,9 +11,10 @@ import (
 
 // input is a capture being read. It shows progress in a file, and can be interrupted in a pipe.
 type input struct {
-	ctx        context.Context
-	source     io.Reader
-	close      func()
+	ctx    context.Context
+	source io.Reader
+	close  func()
+	// beforeRead is also called while a pipe is idle.
 	beforeRead func() error
 
 	// size is zero for a pipe.
@@ -87,6 +88,10 @@ func (in *input) readPipe(b []byte) (int, error) {
 			if interrupted = nil; in.giveUp == nil {
 				in.giveUp = make(chan struct{})
 				time.AfterFunc(time.Second, func() { close(in.giveUp) })
+			}
+		case <-time.After(livePatience / 4):
+			if err := in.beforeRead(); err != nil {
+				return 0, err
 			}
 		case <-in.giveUp:
 			return 0, context.Cause(in.ctx)

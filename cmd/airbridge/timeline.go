@@ -199,6 +199,9 @@ func (t *timeline) run(reader *pcap.Reader, decoder *sniff.Decoder, beforeSummar
 	for _, e := range t.findings.entries {
 		t.out.show(titleEntryEvent{e.TOML()})
 	}
+	if lost := t.dissector.Lost(); lost > 0 {
+		t.summary.count(errLostDatagram, &sniff.Origin{}).Frames = lost
+	}
 	t.summary.finish(decoder.Stats(), errors.Is(err, pcap.ErrCutOff))
 	t.out.show(t.summary)
 	return err

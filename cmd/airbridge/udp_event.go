@@ -3,10 +3,10 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"airbridge/ldn"
 	"airbridge/pia/dissect"
@@ -39,7 +39,7 @@ func (e *udpEvent) text() string {
 	case e.Header != nil:
 		meaning = fmt.Sprintf("Pia %v, packet %d, %d bytes", e.Header.Format, e.Header.PacketID, len(e.Payload))
 	case e.Request != nil, e.Reply != nil:
-		meaning = e.browse()
+		meaning = newBrowseJSON(e.Datagram).String()
 	default:
 		meaning = excerpt(e.Payload, e.excerpt)
 	}
@@ -55,25 +55,6 @@ func (e *udpEvent) details() (lines []string) {
 		lines = append(lines, fmt.Sprintf("  %s (%#02x) port %d: %s", name, m.Protocol, m.Port, excerpt(m.Payload, e.excerpt)))
 	}
 	return lines
-}
-
-func (e *udpEvent) browse() string {
-	switch {
-	case e.Request != nil && e.Request.Search5 != nil:
-		return fmt.Sprintf("browse request for game mode %d", e.Request.Search5.GameMode)
-	case e.Request != nil:
-		return fmt.Sprintf("browse request for matchmake key %016x", e.Request.Search6.MatchmakeKey)
-	case e.Reply.Session6 != nil:
-		s := e.Reply.Session6
-		return fmt.Sprintf("browse reply: session %016x at %s, %d of %d players, hosted by %q", s.NetworkID, s.Host, s.Stations, s.StationLimit, s.Header.Name)
-	}
-	s := e.Reply.Session5
-	var names []string
-	for _, station := range s.Stations {
-		names = append(names, strconv.Quote(station.Name.String()))
-	}
-	return fmt.Sprintf("browse reply: session %08x at %s, game mode %d, %d of %d players: %s",
-		s.NetworkID, s.Host, s.GameMode, s.Participants, s.MaxParticipants, strings.Join(names, ", "))
 }
 
 // excerpt shows the start of a payload, as text if it is plain text.
@@ -96,27 +77,46 @@ func (e *udpEvent) appendFields(b []byte) []byte {
 	b = e.Destination.AppendTo(append(b, `","dst":"`...))
 	b = append(appendHex(append(b, `","payload":"`...), e.Payload), '"')
 	switch {
-	case e.Pia != nil:
+	case e.Header != nil:
 		b = e.appendPia(b)
-	case e.Request != nil:
-		b = append(b, `,"browse":"request"`...)
-	case e.Reply != nil:
-		b = append(b, `,"browse":"reply"`...)
+	case e.Request != nil, e.Reply != nil:
+		b = appendValue(append(b, `,"browse":`...), newBrowseJSON(e.Datagram))
 	}
 	if e.Err != nil {
-		b = strconv.AppendQuoteToASCII(append(b, `,"error":`...), e.Err.Error()) // Our errors are printable ASCII, which Go quotes as JSON does.
+		b = appendValue(append(b, `,"error":`...), e.Err.Error())
 	}
 	return b
 }
 
+// appendPia adds "pia", or for a packet that stayed closed "pia_header".
 func (e *udpEvent) appendPia(b []byte) []byte {
 	number := func(key string, value uint32) { b = strconv.AppendUint(append(b, key...), uint64(value), 10) }
-	h := e.Header
-	b = append(append(b, `,"pia":{"format":"`...), h.Format.String()...)
+	id := func(key string, value uint64) {
+		if value != 0 {
+			var digits [8]byte
+			binary.BigEndian.PutUint64(digits[:], value)
+			b = append(appendHex(append(b, key...), digits[:]), '"')
+		}
+	}
+	h, key := e.Header, `,"pia":{"format":"`
+	if e.Pia == nil {
+		key = `,"pia_header":{"format":"`
+	}
+	b = append(append(b, key...), h.Format.String()...)
 	number(`","packet_id":`, uint32(h.PacketID))
 	if h.Format >= packet.V9 {
 		number(`,"source_id":`, h.Source)
 		number(`,"destination_id":`, h.Destination)
+	}
+	if e.Pia == nil {
+		return append(b, '}')
+	}
+	if footer := e.Pia.Footer; len(footer) > 0 {
+		number(`,"footer":[`, uint32(footer[0]))
+		for _, recipient := range footer[1:] {
+			number(",", uint32(recipient))
+		}
+		b = append(b, ']')
 	}
 	b = append(b, `,"messages":[`...)
 	for i, m := range e.messages {
@@ -129,6 +129,8 @@ func (e *udpEvent) appendPia(b []byte) []byte {
 		}
 		number(`,"port":`, m.Port)
 		number(`,"flags":`, uint32(m.Flags))
+		id(`,"source":"`, m.Source)
+		id(`,"destination":"`, m.Destination)
 		b = append(appendHex(append(b, `,"payload":"`...), m.Payload), `"}`...)
 	}
 	return append(b, "]}"...)

@@ -27,10 +27,11 @@ type backlog struct {
 	waitsFor ldn.MAC
 }
 
-func (b *backlog) push(p pcap.Packet) {
+func (d *Decoder) push(p pcap.Packet) {
+	b := &d.backlog
 	p.Data = slices.Clone(p.Data)
 	b.held, b.bytes = append(b.held, p), b.bytes+len(p.Data)+heldOverhead
-	if host, ok := advertiser(&p); ok {
+	if host, ok := d.advertiser(&p); ok {
 		if b.advertisements == nil {
 			b.advertisements = map[ldn.MAC][]pcap.Packet{}
 		}
@@ -38,11 +39,12 @@ func (b *backlog) push(p pcap.Packet) {
 	}
 }
 
-func (b *backlog) pop() {
+func (d *Decoder) pop() {
+	b := &d.backlog
 	p := b.held[0]
 	b.held[0] = pcap.Packet{}
 	b.held, b.bytes = b.held[1:], b.bytes-len(p.Data)-heldOverhead
-	if host, ok := advertiser(&p); ok {
+	if host, ok := d.advertiser(&p); ok {
 		if b.advertisements[host] = b.advertisements[host][1:]; len(b.advertisements[host]) == 0 {
 			delete(b.advertisements, host)
 		}
@@ -53,9 +55,24 @@ func (b *backlog) isOverdue() bool {
 	return b.bytes > MaxBacklogBytes || b.held[len(b.held)-1].Time.Sub(b.held[0].Time) > MaxBacklogTime
 }
 
-func advertiser(p *pcap.Packet) (ldn.MAC, bool) {
+func (d *Decoder) advertiser(p *pcap.Packet) (ldn.MAC, bool) {
 	c, err := p.Unwrap()
-	return c.Frame.Transmitter, err == nil && c.IsRadio && isAdvertisement(&c.Frame)
+	if !c.IsRadio {
+		return wire, err == nil && d.announces(&c)
+	}
+	return c.Frame.Transmitter, err == nil && isAdvertisement(&c.Frame) && c.Frame.Transmitter != wire
+}
+
+func (d *Decoder) announces(c *pcap.Content) bool {
+	return d.config.Wire != nil && d.config.Wire.Announces(c.Wired)
+}
+
+// Waiting returns the number of the packet that holds the others up, or zero.
+func (d *Decoder) Waiting() int {
+	if len(d.backlog.held) == 0 {
+		return 0
+	}
+	return d.backlog.held[0].Number
 }
 
 // Add takes the capture's next packet. The handler may hear of it only in a later call.
@@ -66,11 +83,11 @@ func (d *Decoder) Add(p pcap.Packet) {
 			return
 		}
 	}
-	d.backlog.push(p)
+	d.push(p)
 	d.drain(false)
 }
 
-// Flush ends the capture, and decodes what is still held.
+// Flush waits no longer, and decodes what is held. Call it at the capture's end.
 func (d *Decoder) Flush() { d.drain(true) }
 
 func (d *Decoder) drain(final bool) {
@@ -83,11 +100,12 @@ func (d *Decoder) drain(final bool) {
 		default:
 			return
 		}
-		for mayWait, waits := false, false; len(b.held) > 0; mayWait = true {
+		for mayWait := false; len(b.held) > 0; mayWait = true {
+			var waits bool
 			if b.waitsFor, waits = d.decode(b.held[0], mayWait); waits {
 				break
 			}
-			b.pop()
+			d.pop()
 		}
 	}
 }
@@ -96,6 +114,9 @@ func (d *Decoder) drain(final bool) {
 func (d *Decoder) lookAhead(p pcap.Packet, now time.Time) {
 	d.origin = Origin{Packet: p}
 	d.origin.Time = now
-	d.content, _ = p.Unwrap() // It was unwrapped when it was held.
-	d.hearAdvertisement(&d.content.Frame, true)
+	if d.content, _ = p.Unwrap(); d.content.IsRadio { // It was unwrapped when it was held.
+		d.hearAdvertisement(&d.content.Frame, true)
+	} else {
+		d.config.Wire.Learn(d.content.Wired)
+	}
 }

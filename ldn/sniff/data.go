@@ -12,41 +12,63 @@ import (
 func (d *Decoder) hearData(f *dot11.Frame, mayWait bool) (waits bool) {
 	h := d.host(f.BSSID())
 	if !f.Kind.HasPayload() {
-		d.noteSequence(h.current, f)
+		d.noteFrame(h.current(), f)
 		return false
 	}
 	s, opened, err := d.open(h, f, !mayWait || h.silent)
 	if err != nil && mayWait && !h.silent && !errors.Is(err, ErrOtherWiFi) && !errors.Is(err, ErrSnapped) {
 		return true
 	}
-	if d.noteSequence(s, f); err == nil && f.IsFragment() {
+	if err == nil && f.IsFragment() {
 		err = ErrFragment
 	}
-	if err != nil {
+	switch {
+	case err != nil:
+		d.noteFrame(s, f)
 		d.handler.Closed(&d.origin, err)
-		return false
-	}
-	if d.isDuplicate(s, f, &opened) {
+	case d.content.Tap.Flags&dot11.Encrypt != 0 && f.Flags&dot11.Protected == 0:
+		// tcpdump shows a frame that is handed to the kernel to encrypt, and then the frame that was sent.
 		d.stats.Duplicates++
-		return false
-	}
-	for packet, err := range dot11.Packets(&f.Header, opened.Plaintext) {
-		if err != nil {
-			d.handler.Closed(&d.origin, err)
-		} else if s.isRelayed(f, &packet) {
-			d.stats.Duplicates++
-		} else {
-			d.deliver(packet)
-		}
+	default:
+		d.hearPackets(s, f, &opened)
 	}
 	return false
 }
 
-func (d *Decoder) noteSequence(s *session, f *dot11.Frame) {
-	if s != nil {
-		d.origin.Network = &s.Network
+func (d *Decoder) hearPackets(s *session, f *dot11.Frame, opened *dot11.Opened) {
+	d.origin.Network = &s.Network
+	index, frameCopied := 0, false
+	for packet, err := range dot11.Packets(&f.Header, opened.Plaintext) {
+		if err != nil {
+			d.handler.Closed(&d.origin, err)
+			break
+		}
+		if packet.Type == frame.EtherType {
+			packet.Payload = frame.TrimAuthentication(packet.Payload)
+		}
+		var copied bool
+		if copied, frameCopied = d.recent.isCopiedPacket(f, opened, index, &packet); copied {
+			d.stats.Duplicates++
+		} else {
+			d.deliver(packet)
+		}
+		index++
+	}
+	if !frameCopied {
 		d.stats.Missed += s.noteSequence(&f.Header)
 	}
+}
+
+// noteFrame counts a frame that gives no packet towards a network, if it has one, and reports whether it is a copy.
+func (d *Decoder) noteFrame(s *session, f *dot11.Frame) (copied bool) {
+	if s == nil {
+		return false
+	}
+	d.origin.Network = &s.Network
+	if copied = d.recent.isCopy(f); !copied {
+		d.stats.Missed += s.noteSequence(&f.Header)
+	}
+	return copied
 }
 
 func (d *Decoder) deliver(packet dot11.Ethernet) {
@@ -55,41 +77,27 @@ func (d *Decoder) deliver(packet dot11.Ethernet) {
 		return
 	}
 	if packet.Type == frame.EtherType {
-		packet.Payload = frame.TrimAuthentication(packet.Payload)
 		d.hearMessage(packet)
 	}
 	d.handler.Packet(&d.origin, packet)
 }
 
-func (d *Decoder) isDuplicate(s *session, f *dot11.Frame, opened *dot11.Opened) bool {
-	// tcpdump shows a frame that is handed to the kernel to encrypt, and then the frame that was sent.
-	if d.content.Tap.Flags&dot11.Encrypt != 0 && f.Flags&dot11.Protected == 0 {
-		return true
-	}
-	history := &s.flow(flow{f.Transmitter, f.Receiver}).history
-	if history.IsStale(&f.Header, opened) {
-		// A reader wants every packet that verifies. This is a sender whose new association was not captured.
-		*history = dot11.History{}
-	}
-	duplicate := history.IsRetry(&f.Header) || !history.IsFresh(&f.Header, opened)
-	history.Note(&f.Header)
-	return duplicate
-}
-
-// open returns the content of a frame and its network. The error is nil only if that is not.
+// open returns the content of a frame and its network, which is nil only with an error.
 // A frame gets two turns at most, and only its last counts against a network's patience with passphrases.
 func (d *Decoder) open(h *host, f *dot11.Frame, lastTurn bool) (*session, dot11.Opened, error) {
-	s := h.current
+	s := h.current()
 	switch {
 	case s == nil && h.ordinary:
 		return nil, dot11.Opened{}, ErrOtherWiFi
+	case s == nil && h.snapped:
+		return nil, dot11.Opened{}, ErrSnapped
 	case s == nil:
 		return nil, dot11.Opened{}, ErrNoAdvertisement
 	case f.Flags&dot11.Protected == 0:
 		return s, dot11.Opened{Shape: dot11.Stripped, Plaintext: f.Body}, nil
 	}
-	for _, known := range []*session{s, h.previous} {
-		if known != nil && known.cipher != nil {
+	for _, known := range h.sessions {
+		if known.cipher != nil {
 			if opened, ok := d.decrypt(known.cipher, f); ok {
 				return known, opened, nil
 			}
@@ -98,16 +106,10 @@ func (d *Decoder) open(h *host, f *dot11.Frame, lastTurn bool) (*session, dot11.
 	if opened, err := dot11.Decrypted(f); err == nil {
 		return s, opened, nil
 	}
-	switch {
-	case d.origin.Truncated:
+	if d.origin.Truncated {
 		return s, dot11.Opened{}, ErrSnapped
-	case s.Err != nil:
-		return s, dot11.Opened{}, s.Err
-	case s.cipher != nil:
-		return s, dot11.Opened{}, ErrCorrupt
 	}
-	opened, err := d.search(s, f, lastTurn)
-	return s, opened, err
+	return d.search(h, f, lastTurn)
 }
 
 // decrypt tries a frame with and without its last four bytes, which may be an FCS that the capture does not announce.

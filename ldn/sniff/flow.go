@@ -7,42 +7,33 @@ import (
 	"airbridge/radio/dot11"
 )
 
-// maxFlows is the most flows of one network; eight members have 64. Past it, they start again.
-const maxFlows = 128
+// maxFlows is the most sequence counters of one network. Past it, they start again.
+const maxFlows = 256
 
-// flow is the frames from one transmitter to one receiver, or with no receiver, to any.
-type flow struct{ from, to ldn.MAC }
-
-type flowState struct {
-	history dot11.History
-	// sequences are by TID, with a last one for frames without QoS.
-	sequences [17]sequence
+// flow is the frames that share a counter. A transmitter has one, but for unicast QoS data one for each receiver and TID.
+type flow struct {
+	from, to ldn.MAC
+	tid      uint8
 }
 
-func (s *session) flow(f flow) *flowState {
-	if s.flows[f] == nil {
-		if len(s.flows) >= maxFlows {
-			clear(s.flows)
-		}
-		s.flows[f] = new(flowState)
-	}
-	return s.flows[f]
-}
-
-// restart forgets the numbers of a station that is associating anew, in both directions.
+// restart forgets the counters of a station that is associating anew, in both directions.
 func (s *session) restart(station ldn.MAC) {
-	if station != s.Network.Air.BSSID {
-		maps.DeleteFunc(s.flows, func(f flow, _ *flowState) bool { return f.from == station || f.to == station })
-	}
+	maps.DeleteFunc(s.sequences, func(f flow, _ *sequence) bool { return f.from == station || f.to == station })
 }
 
 // noteSequence returns how the estimate of missed frames changes with a frame.
-// A transmitter has one counter, but for unicast QoS data one for each receiver and TID.
 func (s *session) noteSequence(h *dot11.Header) int {
+	f := flow{from: h.Transmitter}
 	if h.Kind.IsQoS() && !h.Receiver.IsGroup() {
-		return s.flow(flow{h.Transmitter, h.Receiver}).sequences[h.TID()].note(h)
+		f.to, f.tid = h.Receiver, h.TID()
 	}
-	return s.flow(flow{from: h.Transmitter}).sequences[16].note(h)
+	if s.sequences[f] == nil {
+		if len(s.sequences) >= maxFlows {
+			clear(s.sequences)
+		}
+		s.sequences[f] = new(sequence)
+	}
+	return s.sequences[f].note(h)
 }
 
 // sequence follows a counter of 12 bits.

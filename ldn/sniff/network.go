@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"slices"
 
 	"airbridge/ldn"
 	"airbridge/ldn/frame"
@@ -15,21 +16,38 @@ const MaxHosts = 1024
 
 // host is a BSSID.
 type host struct {
-	// current is its latest network. Frames of the previous one may still follow.
-	current, previous *session
-	advertisement     []byte
-	beaconChannel     dot11.Channel
+	// sessions are its networks, the last advertised first. Frames of an earlier one may still follow.
+	sessions      []*session
+	beaconChannel dot11.Channel
 	// ordinary says that it beacons as no console does, and silent that waiting for its advertisement was in vain.
 	ordinary, silent bool
+	// snapped says that an advertisement was cut short.
+	snapped bool
+}
+
+// maxSessions is how many of a host's networks are remembered.
+const maxSessions = 4
+
+func (h *host) current() *session {
+	if len(h.sessions) == 0 {
+		return nil
+	}
+	return h.sessions[0]
+}
+
+// promote makes a network the current one.
+func (h *host) promote(s *session) {
+	others := slices.DeleteFunc(h.sessions, func(other *session) bool { return other == s })
+	h.sessions = slices.Insert(others[:min(len(others), maxSessions-1)], 0, s)
 }
 
 // session is a network and the state of its frames.
 type session struct {
 	ldn.Sighting
-	cipher  *dot11.Cipher
-	backoff Backoff
-	flows   map[flow]*flowState
-	relays  relays
+	advertisement []byte
+	cipher        *dot11.Cipher
+	backoff       Backoff
+	sequences     map[flow]*sequence
 }
 
 func (d *Decoder) host(bssid ldn.MAC) *host {
@@ -38,7 +56,7 @@ func (d *Decoder) host(bssid ldn.MAC) *host {
 	}
 	if len(d.hosts) >= MaxHosts {
 		for address, h := range d.hosts {
-			if h.current == nil {
+			if h.sessions == nil {
 				delete(d.hosts, address)
 			}
 		}
@@ -57,44 +75,44 @@ func isAdvertisement(f *dot11.Frame) bool {
 // hearAdvertisement takes one in its turn, or if early, only for a network that it introduces.
 func (d *Decoder) hearAdvertisement(f *dot11.Frame, early bool) {
 	h, body := d.host(f.Transmitter), frame.TrimAdvertisement(f.Body)
-	if h.silent = false; bytes.Equal(body, h.advertisement) {
+	h.silent = false
+	if i := slices.IndexFunc(h.sessions, func(s *session) bool { return bytes.Equal(body, s.advertisement) }); i >= 0 {
+		h.promote(h.sessions[i])
 		return
 	}
 	n, err := frame.ParseAdvertisement(f.Transmitter, body, d.config.Keys)
-	s := h.current
-	switch {
-	case err != nil && (d.origin.Truncated || errors.Is(err, frame.ErrOtherKind) || s != nil && s.Err == nil && s.resembles(&n, err)):
-		// A damaged advertisement says nothing of the network.
-		if d.origin.Truncated {
-			err = ErrSnapped
-		}
+	if err != nil && d.origin.Truncated {
+		h.snapped, err = true, ErrSnapped
+	}
+	if h.isDamage(&n, err) {
 		if !early {
 			d.handler.Closed(&d.origin, err)
 		}
 		return
-	case s == nil || s.Network.ID != n.ID || s.Err == nil && s.Network.ServerRandom != n.ServerRandom:
-		s = &session{flows: map[flow]*flowState{}}
-		h.current, h.previous = s, h.current
+	}
+	i := slices.IndexFunc(h.sessions, func(s *session) bool {
+		return s.Network.ID == n.ID && (s.Err != nil || s.Network.ServerRandom == n.ServerRandom)
+	})
+	var s *session
+	if i < 0 {
+		s = &session{sequences: map[flow]*sequence{}}
 		d.stats.Networks++
-	case early && (s.Err == nil || err != nil):
-		return
-	case s.Err == nil && n.Air.Counter-s.Network.Air.Counter > 1<<31:
-		return // A second card's late copy of an older one.
+	} else if s = h.sessions[i]; early && (s.Err == nil || err != nil) || s.Err == nil && n.Air.Counter-s.Network.Air.Counter > 1<<31 {
+		return // It keeps its place, or is a second card's late copy of an older one.
 	}
-	if n.Air.Channel == 0 {
-		n.Air.Channel = cmp.Or(h.beaconChannel, d.content.Tap.Channel)
-	}
-	for _, m := range s.Network.Members {
-		if _, stays := n.ByMAC(m.MAC); !stays {
-			s.restart(m.MAC)
-		}
-	}
+	h.promote(s)
+	n.Air.Channel = cmp.Or(n.Air.Channel, h.beaconChannel, d.content.Tap.Channel)
 	s.Sighting = ldn.Sighting{Network: n, Err: err, Signal: int(d.content.Tap.Signal)}
-	h.advertisement, d.origin.Network = append(h.advertisement[:0], body...), &s.Network
+	s.advertisement, d.origin.Network = append(s.advertisement[:0], body...), &s.Network
 	d.handler.Network(&d.origin, s.Sighting)
 }
 
-// resembles reports whether an advertisement that did not open is more likely a damaged one of s than another network's.
-func (s *session) resembles(n *ldn.Network, err error) bool {
-	return s.Network.ID == n.ID || errors.Is(err, frame.ErrUnverified) || errors.Is(err, frame.ErrMalformed)
+// isDamage reports whether an advertisement that did not open was more likely harmed on its way than another network's.
+func (h *host) isDamage(n *ldn.Network, err error) bool {
+	if err == nil || errors.Is(err, ErrSnapped) || errors.Is(err, frame.ErrOtherKind) {
+		return err != nil
+	}
+	return slices.ContainsFunc(h.sessions, func(s *session) bool {
+		return s.Err == nil && (s.Network.ID == n.ID || errors.Is(err, frame.ErrUnverified) || errors.Is(err, frame.ErrMalformed))
+	})
 }

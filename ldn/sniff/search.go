@@ -34,14 +34,23 @@ func (b *Backoff) Tries() int {
 // Fail counts a packet that nothing opened.
 func (b *Backoff) Fail() { b.failures++ }
 
-// passphrases yields those to try for a network, and reports whether the first is one that should work.
-func (d *Decoder) passphrases(id ldn.CommunicationID) (all iter.Seq[[]byte], expected bool) {
-	title, _ := d.config.Titles.ByID(id)
+// expected returns the passphrases that should open a network: the user's and its title's.
+func (d *Decoder) expected(s *session) [][]byte {
+	title, _ := d.config.Titles.ByID(s.Network.ID.Communication)
+	return slices.DeleteFunc([][]byte{d.config.Passphrase, title.Passphrase}, func(p []byte) bool { return p == nil })
+}
+
+// guesses yields the other passphrases, up to a number.
+func (d *Decoder) guesses(most int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		offer := func(passphrase []byte) bool {
-			return passphrase == nil || len(passphrase) > ldn.MaxPassphrase || yield(passphrase)
+			if passphrase == nil || len(passphrase) > ldn.MaxPassphrase {
+				return true
+			}
+			most--
+			return most >= 0 && yield(passphrase)
 		}
-		if !offer(d.config.Passphrase) || !offer(title.Passphrase) || !offer([]byte{}) {
+		if !offer([]byte{}) {
 			return
 		}
 		for _, other := range d.config.Titles {
@@ -57,36 +66,54 @@ func (d *Decoder) passphrases(id ldn.CommunicationID) (all iter.Seq[[]byte], exp
 				}
 			}
 		}
-	}, d.config.Passphrase != nil || title.Passphrase != nil
+	}
 }
 
-// search looks for the passphrase that opens a frame.
-func (d *Decoder) search(s *session, f *dot11.Frame, lastTurn bool) (dot11.Opened, error) {
+// search looks for the network, among a host's that are still locked, and the passphrase that open a frame.
+// No guess is made before each has had what is expected of it.
+func (d *Decoder) search(h *host, f *dot11.Frame, lastTurn bool) (*session, dot11.Opened, error) {
+	locked := slices.DeleteFunc(slices.Clone(h.sessions), func(s *session) bool { return s.cipher != nil || s.Err != nil })
+	for _, s := range locked {
+		if opened, ok := d.unlock(s, f, slices.Values(d.expected(s))); ok {
+			return s, opened, nil
+		}
+	}
+	for _, s := range locked {
+		if opened, ok := d.unlock(s, f, d.guesses(s.backoff.Tries())); ok {
+			return s, opened, nil
+		}
+		if lastTurn {
+			s.backoff.Fail()
+		}
+	}
+	s, why := h.current(), ErrNoPassphrase
+	switch {
+	case s.Err != nil:
+		why = s.Err
+	case s.cipher != nil:
+		why = ErrCorrupt
+	case len(d.expected(s)) > 0:
+		why = ErrWrongPassphrase
+	}
+	return s, dot11.Opened{}, why
+}
+
+// unlock gives a network the first passphrase that opens a frame.
+func (d *Decoder) unlock(s *session, f *dot11.Frame, passphrases iter.Seq[[]byte]) (dot11.Opened, bool) {
 	deriver, err := d.config.Keys.For(s.Network.Protocol)
 	if err != nil {
-		return dot11.Opened{}, err
+		return dot11.Opened{}, false // Its advertisement was not encrypted, so neither should its data be.
 	}
-	all, expected := d.passphrases(s.Network.ID.Communication)
-	tries := s.backoff.Tries()
-	for passphrase := range all {
+	for passphrase := range passphrases {
 		key := dot11.Key(deriver.Data(s.Network.ServerRandom, passphrase))
 		cipher := dot11.NewCipher(key)
 		if opened, ok := d.decrypt(cipher, f); ok {
 			s.cipher, d.origin.Network = cipher, &s.Network
 			d.handler.Opened(&d.origin, passphrase, key)
-			return opened, nil
-		}
-		if tries--; tries == 0 {
-			break
+			return opened, true
 		}
 	}
-	if lastTurn {
-		s.backoff.Fail()
-	}
-	if expected {
-		return dot11.Opened{}, ErrWrongPassphrase
-	}
-	return dot11.Opened{}, ErrNoPassphrase
+	return dot11.Opened{}, false
 }
 
 // ReadCandidates reads guesses at a passphrase or a game key, one a line. Each is taken as text and, if it can be,

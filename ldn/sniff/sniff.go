@@ -16,7 +16,7 @@ import (
 
 // Why a frame is not decoded, beside the errors of pcap, dot11, and opening an advertisement.
 var (
-	ErrSnapped         = errors.New("the capture's snap length cut the frame short")
+	ErrSnapped         = errors.New("the capture's snap length cut the frame, or its advertisement, short")
 	ErrNoAdvertisement = errors.New("no advertisement was captured for the frame's network")
 	ErrOtherWiFi       = errors.New("the frame belongs to an ordinary Wi-Fi network")
 	ErrNoPassphrase    = errors.New("the title's passphrase is not known, and no other opens the frame")
@@ -33,7 +33,21 @@ type Config struct {
 	// Passphrase, if not nil, is tried first. Then come the title's, the other titles', and the Candidates.
 	Passphrase []byte
 	Candidates [][]byte
+	// Wire, if not nil, lets packets on a wire wait for their key, as frames wait for their advertisement.
+	Wire Wire
 }
+
+// Wire is the reader of a wire's packets.
+type Wire interface {
+	// Lacks reports whether a packet needs an announcement that has not come.
+	Lacks(packet dot11.Ethernet) bool
+	// Announces reports whether a packet is an announcement, and Learn takes one ahead of its turn.
+	Announces(packet dot11.Ethernet) bool
+	Learn(packet dot11.Ethernet)
+}
+
+// wire stands for a wire among the hosts.
+var wire = dot11.Broadcast
 
 // Origin is where an event comes from. It, and the bytes of the event, are valid only during the call.
 type Origin struct {
@@ -72,6 +86,7 @@ type Decoder struct {
 	handler Handler
 	hosts   map[ldn.MAC]*host
 	backlog backlog
+	recent  recent
 	stats   Stats
 	channel dot11.Channel
 	// origin and content are those of the packet in hand.
@@ -93,6 +108,7 @@ func (d *Decoder) Stats() Stats { return d.stats }
 func (d *Decoder) decode(p pcap.Packet, mayWait bool) (waitsFor ldn.MAC, waits bool) {
 	var err error
 	d.origin = Origin{Packet: p}
+	d.recent.age(p.Time)
 	d.content, err = p.Unwrap()
 	f := &d.content.Frame
 	switch {
@@ -101,7 +117,12 @@ func (d *Decoder) decode(p pcap.Packet, mayWait bool) (waitsFor ldn.MAC, waits b
 		d.handler.Closed(&d.origin, ErrSnapped)
 	case err != nil:
 		d.handler.Closed(&d.origin, err)
+	case !d.content.IsRadio && mayWait && d.config.Wire != nil && !d.host(wire).silent && d.config.Wire.Lacks(d.content.Wired):
+		return wire, true
 	case !d.content.IsRadio:
+		if d.announces(&d.content) {
+			d.host(wire).silent = false
+		}
 		d.deliver(d.content.Wired)
 	case f.Kind.IsManagement():
 		d.hearManagement(f)

@@ -93,6 +93,26 @@ func TestOneHostWithSeveralKeysInTurn(t *testing.T) {
 	}
 }
 
+func TestMergedCaptures(t *testing.T) {
+	a := network(1, "one")
+	same := a.Clone()
+	same.ID.Communication, same.Passphrase, same.Members = 2, []byte("two"), same.Members[:1]
+	b := snifftest.NewNetwork(same, testKeys) // One host and one server random, as in made-up files.
+	if r := frames(a.Advertisement(), b.Advertisement(), say(a, "a"), say(b, "b"), a.Advertisement(), b.Advertisement()).is(t, "network network a b"); r.Networks != 2 {
+		t.Errorf("%+v", r.Stats)
+	}
+
+	// A second card, whose clock is a second behind.
+	association := dot11.Management{Header: dot11.Header{Kind: dot11.AssociationResponse, Receiver: a.Members[1].MAC, Transmitter: a.Air.BSSID, Address3: a.Air.BSSID}}
+	list := []dot11.Frame{a.Advertisement(), a.Send(association.Frame())}
+	for range 1000 {
+		list = append(list, say(a, "x"))
+	}
+	if r := frames(slices.Concat(list, list)...); len(r.words) != 1001 || len(r.steps) != 1 || r.Missed != 0 {
+		t.Errorf("%d packets, %d steps, %+v", len(r.words), len(r.steps), r.Stats)
+	}
+}
+
 func TestTheWaitIsBounded(t *testing.T) {
 	a, unheard := network(1, "one"), network(1, "one")
 	for _, step := range []time.Duration{0, time.Second} {
@@ -210,6 +230,7 @@ func TestDamageIsNamedAndHarmsNothingElse(t *testing.T) {
 		packets[i].Data, packets[i].Truncated = packets[i].Data[:60], true
 	}
 	decode(testConfig, packets).is(t, "network a b", ErrCorrupt, frame.ErrUnverified, ErrSnapped, ErrSnapped, ErrOtherWiFi)
+	decode(testConfig, packets[5:]).is(t, "", ErrSnapped, ErrOtherWiFi, ErrSnapped)
 }
 
 func TestMissedFramesAreCounted(t *testing.T) {
@@ -240,7 +261,7 @@ func TestTablesAreBounded(t *testing.T) {
 			d.Add(snifftest.Packet(1, dot11.Frame{Header: dot11.Header{Kind: dot11.Null, Transmitter: dot11.RandomMAC(), Address3: bssid}}))
 		}
 	}
-	if h := d.hosts[n.Air.BSSID]; len(d.hosts) > MaxHosts || h == nil || len(h.current.flows) > maxFlows {
+	if h := d.hosts[n.Air.BSSID]; len(d.hosts) > MaxHosts || h == nil || len(h.current().sequences) > maxFlows {
 		t.Errorf("%d hosts, and ours is %+v", len(d.hosts), h)
 	}
 }

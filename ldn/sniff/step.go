@@ -57,7 +57,7 @@ func (s Step) String() string {
 func (d *Decoder) hearManagement(f *dot11.Frame) {
 	if isAdvertisement(f) {
 		d.hearAdvertisement(f, false)
-		d.noteSequence(d.host(f.Transmitter).current, f)
+		d.noteFrame(d.host(f.Transmitter).current(), f)
 		return
 	}
 	m, err := dot11.ParseManagement(*f)
@@ -68,10 +68,8 @@ func (d *Decoder) hearManagement(f *dot11.Frame) {
 		h := d.host(m.Address3)
 		h.ordinary, h.beaconChannel = len(bytes.Trim(m.Elements.Find(dot11.ElementSSID), "\x00")) > 0, m.Elements.Channel()
 	}
-	if h := d.hosts[f.Address3]; h != nil && h.current != nil {
-		if d.noteSequence(h.current, f); err == nil {
-			d.hearStep(h.current, &m)
-		}
+	if h := d.hosts[f.Address3]; h != nil && h.sessions != nil && !d.noteFrame(h.current(), f) && err == nil {
+		d.hearStep(h.current(), &m)
 	}
 }
 
@@ -80,24 +78,13 @@ func (d *Decoder) hearStep(s *session, m *dot11.Management) {
 	if m.Transmitter == m.Address3 {
 		step.Kind, step.Station = Removal, m.Receiver
 	}
-	answers := m.Kind == dot11.AssociationResponse || m.Kind == dot11.ReassociationResponse
-	if !answers && !m.Kind.EndsAssociation() && m.Kind != dot11.Authentication && m.Kind != dot11.AssociationRequest {
-		return
-	}
-	if s.flow(flow{m.Transmitter, m.Receiver}).history.IsRetry(&m.Header) {
-		d.stats.Duplicates++
-		return
-	}
-	if !m.Kind.EndsAssociation() {
-		s.restart(step.Station)
-	}
-	s.flow(flow{m.Transmitter, m.Receiver}).history.Note(&m.Header)
-	if answers {
+	if m.Kind == dot11.AssociationResponse || m.Kind == dot11.ReassociationResponse {
 		step.Kind, step.Code = Association, int(m.Status)
+	} else if !m.Kind.EndsAssociation() {
+		return
 	}
-	if answers || m.Kind.EndsAssociation() {
-		d.handler.Step(&d.origin, step)
-	}
+	s.restart(step.Station)
+	d.handler.Step(&d.origin, step)
 }
 
 // hearMessage explains one of LDN's own packets.

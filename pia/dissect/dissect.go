@@ -16,7 +16,8 @@ var (
 	ErrNoGameKey    = errors.New("the title's game key is not known, and no other opens the Pia packet")
 	ErrWrongGameKey = errors.New("the game key does not open the Pia packet, nor does any other that is known")
 	ErrCorrupt      = errors.New("the Pia packet does not verify, although others of its session do")
-	ErrNoSession    = errors.New("neither an advertisement nor a browse reply came before the Pia packet")
+	ErrNoSession    = errors.New("the capture has no advertisement or browse reply for the Pia packet's session")
+	ErrNoMAC        = errors.New("the Pia 5 packet needs the sender's MAC address, which the capture does not show")
 )
 
 // Config says what is known beforehand.
@@ -57,10 +58,12 @@ type Dissector struct {
 	reassembler ldn.Reassembler
 	codec       packet.Codec
 	networks    map[ldn.ID]*lock
-	lan         lan
+	wire        wire
 
 	datagram Datagram
 	header   packet.Header
+	// opener is the session that opened the datagram.
+	opener *lock
 }
 
 // New returns a Dissector.
@@ -77,7 +80,9 @@ func (d *Dissector) Add(network *ldn.Network, sender ldn.MAC, ip []byte, now tim
 	*out = Datagram{Datagram: whole}
 	switch d.header, out.Err = packet.ParseHeader(whole.Payload); {
 	case errors.Is(out.Err, packet.ErrNotPia):
-		out.Err = d.browse(out)
+		if out.Err = browse(out); out.Reply != nil {
+			d.wire.learn(out.Reply.KeyParameter())
+		}
 	case out.Err == nil:
 		out.Header = &d.header
 		d.open(network, packet.Sender{MAC: sender, Addr: whole.Source.Addr()})
@@ -92,13 +97,14 @@ func (d *Dissector) open(network *ldn.Network, from packet.Sender) {
 		out.Pia, out.Err = d.codec.Open(out.Payload, nil, from)
 	case network != nil:
 		d.openLDN(network, from)
-	case d.config.Assumed != nil:
-		d.openLDN(d.config.Assumed, from)
 	default:
-		d.openLAN(from)
+		d.openWired(from)
 	}
 	if out.Pia == nil {
 		return
+	}
+	if l := d.opener; d.header.Encrypted && !l.told {
+		out.Found, l.told = l.found, true
 	}
 	for i, m := range out.Pia.Messages {
 		var err error
@@ -109,7 +115,7 @@ func (d *Dissector) open(network *ldn.Network, from packet.Sender) {
 }
 
 // browse reads a datagram on a browse port.
-func (d *Dissector) browse(out *Datagram) error {
+func browse(out *Datagram) error {
 	if !slices.ContainsFunc([]uint16{packet.BrowsePort5, packet.BrowsePort6}, func(port uint16) bool {
 		return out.Source.Port() == port || out.Destination.Port() == port
 	}) {
@@ -122,7 +128,6 @@ func (d *Dissector) browse(out *Datagram) error {
 		var reply packet.BrowseReply
 		if reply, err = packet.ParseBrowseReply(out.Payload); err == nil {
 			out.Reply = &reply
-			d.lan.learn(reply.KeyParameter())
 		}
 	}
 	if errors.Is(err, packet.ErrNotBrowse) {
@@ -130,6 +135,9 @@ func (d *Dissector) browse(out *Datagram) error {
 	}
 	return err
 }
+
+// Lost returns how many UDP datagrams so far were malformed, or lack a fragment.
+func (d *Dissector) Lost() int { return d.reassembler.Lost() }
 
 // Clear returns the payload of a datagram that has opened as Pia, with its encryption and compression undone.
 func (d *Dissector) Clear(datagram *Datagram) ([]byte, error) {

@@ -109,6 +109,10 @@ func TestWiredCaptures(t *testing.T) {
 	assumed := &ldn.Network{AppData: n.AppData}
 	expect(t, New(Config{Titles: testTitles, Assumed: assumed}).Add(nil, n.Host().MAC, from(n, packet.V4, knownKey), time.Time{}), nil)
 
+	expect(t, New(Config{Titles: testTitles, Assumed: assumed}).Add(nil, ldn.MAC{}, from(n, packet.V4, knownKey), time.Time{}), ErrNoMAC)
+	n.Members[0].Addr, n.Members[0].MAC = netip.MustParseAddr("10.13.1.10"), ldn.MAC{2, 0, 10, 13, 1, 10}
+	expect(t, New(Config{Titles: testTitles, Assumed: assumed}).Add(nil, ldn.MAC{}, from(n, packet.V4, knownKey), time.Time{}), nil)
+
 	d := New(Config{Titles: testTitles})
 	for parameter := range byte(2 * MaxLANSessions) {
 		reply := packet.BrowseReply{Session6: &packet.Session6{KeyParameter: packet.KeyParameter{parameter}}}
@@ -119,7 +123,19 @@ func TestWiredCaptures(t *testing.T) {
 	for _, parameter := range []byte{100, 127, 100} {
 		expect(t, d.Add(nil, ldn.MAC{}, sealed(packet.V15, packet.DeriveLANSession(knownKey, packet.KeyParameter{parameter}), n.Host()), time.Time{}), nil)
 	}
-	expect(t, d.Add(nil, ldn.MAC{}, sealed(packet.V15, packet.DeriveLANSession(knownKey, packet.KeyParameter{1}), n.Host()), time.Time{}), ErrNoGameKey)
+	expect(t, d.Add(nil, ldn.MAC{}, sealed(packet.V15, packet.DeriveLANSession(knownKey, packet.KeyParameter{1}), n.Host()), time.Time{}), ErrCorrupt)
+}
+
+func TestOneLANSessionDoesNotSpoilAnother(t *testing.T) {
+	d, ours, theirs := New(Config{Titles: testTitles, Candidates: [][]byte{secretKey[:]}}), inNetwork(1, 1).Host(), ldn.Member{Addr: netip.MustParseAddr("10.0.0.1")}
+	reply := packet.BrowseReply{Session5: &packet.Session5{KeyParameter: packet.KeyParameter{1}}}
+	d.Add(nil, ldn.MAC{}, carry(ours.Addr, packet.BrowsePort5, reply.Append(nil)), time.Time{})
+	foreign := sealed(packet.V4, packet.DeriveLANSession(knownKey, packet.KeyParameter{2}), theirs)
+	for range 100 {
+		expect(t, d.Add(nil, ldn.MAC{}, foreign, time.Time{}), ErrNoGameKey)
+	}
+	expect(t, d.Add(nil, ldn.MAC{}, sealed(packet.V4, packet.DeriveLANSession(secretKey, packet.KeyParameter{1}), ours), time.Time{}), nil)
+	expect(t, d.Add(nil, ldn.MAC{}, foreign, time.Time{}), ErrNoSession)
 }
 
 // TestPacketVectors gives each packet only what a capture would show, and its key as one guess among others.

@@ -12,16 +12,16 @@ import (
 	"airbridge/pia/packet"
 )
 
-// The most sessions that are remembered. Past the first, all networks start again; past the second, the oldest goes.
-const (
-	MaxNetworks    = 1024
-	MaxLANSessions = 64
-)
+// MaxNetworks is the most networks, and senders on a wire, that are remembered. Past it, they start again.
+const MaxNetworks = 1024
 
 // lock is the search for the key of one session.
 type lock struct {
 	session *packet.Session
 	found   *GameKey
+	// told says that found has been passed on.
+	told bool
+	// backoff is for a network. In LAN mode, each sender has its own.
 	backoff sniff.Backoff
 	// appData is what the search last went by, in a network; parameter is what it goes by in LAN mode.
 	appData   []byte
@@ -29,12 +29,14 @@ type lock struct {
 }
 
 // try reports whether a session's key opens the datagram, well formed or not.
-func (d *Dissector) try(s *packet.Session, from packet.Sender) bool {
+func (d *Dissector) try(l *lock, s *packet.Session, from packet.Sender) bool {
 	if s == nil {
 		return false
 	}
 	out := &d.datagram
-	out.Pia, out.Err = d.codec.Open(out.Payload, s, from)
+	if out.Pia, out.Err = d.codec.Open(out.Payload, s, from); out.Pia != nil {
+		d.opener = l
+	}
 	return out.Pia != nil
 }
 
@@ -70,17 +72,13 @@ func (d *Dissector) gameKeys(l *lock, title titles.Title, versionKnown bool) ite
 }
 
 // search reports whether some game key gives a session that opens the datagram. If derive fails, so does the search.
-func (d *Dissector) search(l *lock, keys iter.Seq[GameKey], from packet.Sender, derive func(GameKey) (*packet.Session, error)) (bool, error) {
-	tries := l.backoff.Tries()
+func (d *Dissector) search(l *lock, keys iter.Seq[GameKey], tries int, from packet.Sender, derive func(GameKey) (*packet.Session, error)) (bool, error) {
 	for key := range keys {
 		s, err := derive(key)
 		if err != nil {
 			return false, err
 		}
-		if d.try(s, from) {
-			if l.found == nil {
-				d.datagram.Found = &key
-			}
+		if d.try(l, s, from) {
 			l.session, l.found = s, &key
 			return true, nil
 		}
@@ -88,7 +86,6 @@ func (d *Dissector) search(l *lock, keys iter.Seq[GameKey], from packet.Sender, 
 			break
 		}
 	}
-	l.backoff.Fail()
 	return false, nil
 }
 
@@ -114,52 +111,21 @@ func (d *Dissector) openLDN(n *ldn.Network, from packet.Sender) {
 		l = new(lock)
 		d.networks[n.ID] = l
 	}
-	if d.try(l.session, from) {
+	if d.try(l, l.session, from) {
 		return
 	}
 	if !bytes.Equal(l.appData, n.AppData) && !d.header.Format.IsPia6() {
 		l.appData, l.backoff = slices.Clone(n.AppData), sniff.Backoff{}
 	}
 	title, _ := d.config.Titles.ByID(n.ID.Communication)
-	ok, err := d.search(l, d.gameKeys(l, title, len(n.Members) > 0), from, func(game GameKey) (*packet.Session, error) {
+	ok, err := d.search(l, d.gameKeys(l, title, len(n.Members) > 0), l.backoff.Tries(), from, func(game GameKey) (*packet.Session, error) {
 		if game.Seeded {
 			game.Key = game.Key.Seeded(n.Host().AppVersion)
 		}
 		return packet.DeriveLDNSession(d.header.Format, game.Key, n.ID.Session, n.AppData)
 	})
 	if !ok {
+		l.backoff.Fail()
 		d.datagram.Err = cmp.Or(err, d.failure(l.found != nil, title))
-	}
-}
-
-// lan holds the sessions that browse replies have shown, the last used first.
-type lan []*lock
-
-func (sessions *lan) learn(parameter packet.KeyParameter) {
-	if !slices.ContainsFunc(*sessions, func(l *lock) bool { return l.parameter == parameter }) {
-		*sessions = slices.Insert((*sessions)[:min(len(*sessions), MaxLANSessions-1)], 0, &lock{parameter: parameter})
-	}
-}
-
-func (d *Dissector) openLAN(from packet.Sender) {
-	i := slices.IndexFunc(d.lan, func(l *lock) bool { return d.try(l.session, from) })
-	if i < 0 {
-		i = slices.IndexFunc(d.lan, func(l *lock) bool {
-			if l.found != nil {
-				return false
-			}
-			ok, _ := d.search(l, d.gameKeys(l, titles.Title{}, false), from, func(game GameKey) (*packet.Session, error) {
-				return packet.DeriveLANSession(game.Key, l.parameter), nil
-			})
-			return ok
-		})
-	}
-	switch {
-	case i >= 0:
-		d.lan[0], d.lan[i] = d.lan[i], d.lan[0]
-	case len(d.lan) == 0:
-		d.datagram.Err = ErrNoSession
-	default:
-		d.datagram.Err = d.failure(!slices.ContainsFunc(d.lan, func(l *lock) bool { return l.found == nil }), titles.Title{})
 	}
 }

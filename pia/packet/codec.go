@@ -107,8 +107,9 @@ func (c *Codec) Seal(b []byte, p *Packet, s *Session, from Sender) ([]byte, erro
 	if h.Encrypted {
 		h.PaddingSize = uint8(-len(body) & 15)
 	}
-	c.sealed = append(body, fullPadding[:h.PaddingSize]...)
-	return c.Encrypt(b, h, c.sealed, footer, s, from)
+	body = append(body, fullPadding[:h.PaddingSize]...)
+	c.sealed = body
+	return c.Encrypt(b, h, body, footer, s, from)
 }
 
 // Encrypt is the reverse of Decrypt: it adds a packet to b, given its header, its whole body and any clear footer.

@@ -38,11 +38,6 @@ func (s *History) IsFresh(h *Header, o *Opened) bool {
 	return o.Shape == Stripped || s.windows[o.KeyID&3][h.TID()].admit(o.PN)
 }
 
-// IsStale reports whether a frame's packet number is too old for IsFresh to know whether it was heard.
-func (s *History) IsStale(h *Header, o *Opened) bool {
-	return o.Shape != Stripped && o.PN+windowSize <= s.windows[o.KeyID&3][h.TID()].newest
-}
-
 // windowSize is how far behind the newest frame another may arrive: the size of an 802.11n aggregate.
 const windowSize = 64
 

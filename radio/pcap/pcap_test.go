@@ -92,7 +92,7 @@ func TestEveryFormatWholeAndCutAnywhere(t *testing.T) {
 			t.Errorf("%s: %q, %v", name, got, err)
 		}
 		quiet := 0
-		for size := range len(file) {
+		for size := range file {
 			got, err := readAll(bytes.NewReader(file[:size]))
 			if !slices.Equal(got, payloads[:len(got)]) || len(got) > 0 && !errors.Is(err, io.EOF) && !errors.Is(err, ErrCutOff) {
 				t.Fatalf("%s, %d bytes: %q, %v", name, size, got, err)
@@ -103,6 +103,40 @@ func TestEveryFormatWholeAndCutAnywhere(t *testing.T) {
 		}
 		if boundaries := map[bool]int{false: 3, true: 9}[name == "two sections"]; quiet > boundaries {
 			t.Errorf("%s: %d cuts went unnoticed", name, quiet)
+		}
+	}
+}
+
+// block returns a big-endian pcapng block.
+func block(kind uint32, digits string, data ...byte) []byte {
+	body := append(testvec.Bytes(digits), data...)
+	body = append(body, make([]byte, -len(body)&3)...)
+	size := be.AppendUint32(nil, uint32(len(body)+12))
+	return slices.Concat(be.AppendUint32(nil, kind), size, body, size)
+}
+
+func TestEveryKindOfBlock(t *testing.T) {
+	file := slices.Concat(
+		block(0x0a0d0d0a, "1a2b3c4d"+"00010002"+"ffffffffffffffff"),
+		block(1, "00690000"+"00000000"+"0009000183000000"+"000e0008"+"0000000000000005"), // Eighths of a second, from 5 s.
+		block(10, "", make([]byte, 5<<20)...),
+		block(2, "00000000"+"0000000000000010"+"00000003"+"00000001", []byte(payloads[0])...),
+		block(3, "00000006", []byte(payloads[1])...),
+		block(6, "00000000"+"0000000000000011"+"00000009"+"00000009", []byte(payloads[2])...),
+	)
+	if got, err := readAll(bytes.NewReader(file)); !slices.Equal(got, payloads) || !errors.Is(err, io.EOF) {
+		t.Errorf("%q, %v", got, err)
+	}
+}
+
+func TestDamageIsNotTakenForAnEarlyEnd(t *testing.T) {
+	whole := pcapng(t, payloads...)
+	data := bytes.Index(whole, []byte(payloads[1]))
+	for _, at := range []int{data - 24, data - 22, data - 20, data - 8, data - 6} { // The block's length, the interface, the packet's length.
+		file := slices.Clone(whole)
+		file[at] += 0x20
+		if got, err := readAll(bytes.NewReader(file)); len(got) != 1 || !errors.Is(err, ErrDamaged) {
+			t.Errorf("byte %d: %q, %v", at, got, err)
 		}
 	}
 }
@@ -128,7 +162,7 @@ func TestAHugeLengthIsNotBelieved(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		got, err := readAll(io.MultiReader(bytes.NewReader(file), zeros{}))
 		runtime.ReadMemStats(&after)
-		if allocated := after.TotalAlloc - before.TotalAlloc; len(got) != 1 || !errors.Is(err, ErrDamaged) || allocated > 8*MaxRecord {
+		if allocated := after.TotalAlloc - before.TotalAlloc; len(got) != 1 || !errors.Is(err, ErrDamaged) || allocated > 8*MaxPacket {
 			t.Errorf("%q, %v, after %d bytes", got, err, allocated)
 		}
 	}

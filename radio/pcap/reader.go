@@ -1,22 +1,27 @@
 // Package pcap reads capture files as users bring them, and writes pcapng. Both work on streams.
+//
+// The readers are its own, because gopacket's refuse files that Wireshark reads, and cannot tell damage from an early end.
 package pcap
 
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"time"
 
-	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
-	"github.com/gopacket/gopacket/pcapgo"
 	"github.com/klauspost/compress/gzip"
 )
 
-// MaxRecord is the most bytes from one packet to the next. Past it a file counts as damaged.
-const MaxRecord = 4 << 20
+const (
+	// MaxPacket is the longest packet, as in Wireshark. A file that claims a longer one is damaged.
+	MaxPacket = 256 << 10
+	// bufferSize holds the longest record.
+	bufferSize = 2 * MaxPacket
+)
 
 // Errors from a Reader. They arrive wrapped; test with errors.Is.
 var (
@@ -39,24 +44,11 @@ type Packet struct {
 
 // Reader reads pcap and pcapng, with or without gzip, by their content.
 type Reader struct {
-	source gopacket.ZeroCopyPacketDataSource
-	link   layers.LinkType
-	// budget keeps a damaged length from swallowing the file.
-	budget  io.LimitedReader
-	input   watched
+	in    *bufio.Reader
+	order binary.ByteOrder
+	// next reads a packet of the file's format.
+	next    func(*Packet) error
 	packets int
-}
-
-// watched notes that a gzip stream is cut off, which pcapgo does not always pass on as such.
-type watched struct {
-	io.Reader
-	cutOff bool
-}
-
-func (w *watched) Read(b []byte) (int, error) {
-	n, err := w.Reader.Read(b)
-	w.cutOff = errors.Is(err, io.ErrUnexpectedEOF)
-	return n, err
 }
 
 // foreign names what people take for a capture, by how it begins.
@@ -73,38 +65,29 @@ var foreign = map[string]string{
 }
 
 // NewReader reads a file's header.
-func NewReader(r io.Reader) (*Reader, error) {
-	const bufferSize = 256 << 10
-	in := bufio.NewReaderSize(r, bufferSize)
-	magic, err := in.Peek(4)
+func NewReader(source io.Reader) (*Reader, error) {
+	r := &Reader{in: bufio.NewReaderSize(source, bufferSize)}
+	magic, err := r.in.Peek(4)
 	if bytes.HasPrefix(magic, []byte("\x1f\x8b")) {
-		unpacked, err := gzip.NewReader(in)
-		if err != nil {
-			return nil, fmt.Errorf("%w: gzip: %w", ErrDamaged, err)
+		var unpacked *gzip.Reader
+		if unpacked, err = gzip.NewReader(r.in); err == nil {
+			r.in = bufio.NewReaderSize(unpacked, bufferSize)
+			magic, err = r.in.Peek(4)
 		}
-		in = bufio.NewReaderSize(unpacked, bufferSize)
-		if magic, err = in.Peek(4); err != nil && !errors.Is(err, io.EOF) {
-			return nil, fmt.Errorf("%w: gzip: %w", ErrDamaged, err)
-		}
-	} else if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
 	}
-	reader := &Reader{input: watched{Reader: in}}
-	reader.budget = io.LimitedReader{R: &reader.input, N: MaxRecord}
-	switch string(magic) {
-	case "\x0a\x0d\x0d\x0a":
-		reader.source, err = pcapgo.NewNgReader(&reader.budget, pcapgo.NgReaderOptions{WantMixedLinkType: true})
-	case "\xd4\xc3\xb2\xa1", "\xa1\xb2\xc3\xd4", "\x4d\x3c\xb2\xa1", "\xa1\xb2\x3c\x4d":
-		err = reader.openClassic(&reader.budget)
-	case "\x34\xcd\xb2\xa1", "\xa1\xb2\xcd\x34":
-		err = reader.openClassic(&unmodified{source: &reader.budget})
+	switch format, isClassic := classicFormats[string(magic)]; {
+	case err != nil && !errors.Is(err, io.EOF):
+	case isClassic:
+		err = r.openClassic(format)
+	case string(magic) == sectionMagic:
+		r.next, err = (&sections{Reader: r}).next, nil
 	default:
 		return nil, fmt.Errorf("%w: %s", ErrNotCapture, describe(magic))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: its header: %w", ErrDamaged, err)
 	}
-	return reader, nil
+	return r, nil
 }
 
 func describe(magic []byte) string {
@@ -119,34 +102,38 @@ func describe(magic []byte) string {
 	return "it is neither pcap nor pcapng"
 }
 
-func (r *Reader) openClassic(in io.Reader) error {
-	classic, err := pcapgo.NewReader(in)
-	if err == nil {
-		classic.SetSnaplen(min(classic.Snaplen(), MaxRecord))
-		r.source, r.link = classic, classic.LinkType()
-	}
-	return err
-}
-
 // Next returns the next packet, whose data is valid until the next call, or io.EOF.
 func (r *Reader) Next() (Packet, error) {
-	r.budget.N = MaxRecord
-	data, info, err := r.source.ZeroCopyReadPacketData()
-	switch {
+	p := Packet{Number: r.packets + 1}
+	switch err := r.next(&p); {
 	case err == nil:
-	case r.budget.N == 0:
-		return Packet{}, fmt.Errorf("%w after packet %d: a record is longer than %d bytes", ErrDamaged, r.packets, MaxRecord)
-	case errors.Is(err, io.EOF) && info.CaptureLength == 0 && !r.input.cutOff:
+		r.packets++
+		return p, nil
+	case errors.Is(err, io.EOF):
 		return Packet{}, io.EOF
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), r.input.cutOff:
+	case errors.Is(err, io.ErrUnexpectedEOF):
 		return Packet{}, fmt.Errorf("%w, after packet %d", ErrCutOff, r.packets)
 	default:
 		return Packet{}, fmt.Errorf("%w after packet %d: %w", ErrDamaged, r.packets, err)
 	}
-	r.packets++
-	p := Packet{r.packets, info.Timestamp, r.link, data, info.Length > info.CaptureLength}
-	if len(info.AncillaryData) > 0 {
-		p.Link = info.AncillaryData[0].(layers.LinkType)
-	}
-	return p, nil
 }
+
+// peek returns the next bytes without moving on. It gives io.EOF only if there is none at all.
+func (r *Reader) peek(size int) ([]byte, error) {
+	b, err := r.in.Peek(size)
+	if len(b) > 0 && errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return b, err
+}
+
+// take returns the next bytes, which are valid until the next read.
+func (r *Reader) take(size int) ([]byte, error) {
+	b, err := r.peek(size)
+	if err == nil {
+		_, err = r.in.Discard(size)
+	}
+	return b, err
+}
+
+func errLength(size uint32) error { return fmt.Errorf("a record claims a length of %d bytes", size) }

@@ -100,10 +100,7 @@ func measure(command *exec.Cmd, word string) (c cost, err error) {
 
 // benchDecode times decode beside tshark, on the same file.
 func benchDecode(ctx context.Context, work string) error {
-	keyFile := ""
-	for i, name := range []string{"aes_kek_generation_source", "aes_key_generation_source", "master_key_00"} {
-		keyFile += fmt.Sprintf("%s = %032x\n", name, i+1)
-	}
+	keyFile := fmt.Sprintf("aes_kek_generation_source = %032x\naes_key_generation_source = %032x\nmaster_key_00 = %032x\n", 1, 2, 3)
 	set, err := keys.Parse(strings.NewReader(keyFile))
 	if err = errors.Join(err, os.WriteFile(filepath.Join(work, "keys"), []byte(keyFile), 0o600)); err != nil {
 		return err
