@@ -237,7 +237,7 @@ func TestDecodeStreams(t *testing.T) {
 	onMachine(t, func(m *machine) {
 		// A stranger's frame comes first, whose advertisement is waited for in vain.
 		stranger := snifftest.File(snifftest.Packet(1, dot11.Frame{Header: dot11.Header{Kind: dot11.Data}}))
-		whole := append(stranger, testvec.Read(t, twoGames(m))...)
+		whole := slices.Concat(stranger, testvec.Read(t, twoGames(m)))
 		in, feed := io.Pipe()
 		drain, out := io.Pipe()
 		defer feed.Close()
