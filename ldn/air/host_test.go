@@ -29,6 +29,7 @@ func TestCounterMovesByOneForEachContent(t *testing.T) {
 			func(n *ldn.Network) { n.Listed = []ldn.MAC{dot11.RandomMAC()} },
 			func(n *ldn.Network) { n.Policy = (n.Policy + 1) % 3 },
 		} {
+			synctest.Wait() // An advertisement that is due this instant would split the edits in two.
 			for range 1000 {
 				l.check(host.Update(edit))
 			}
