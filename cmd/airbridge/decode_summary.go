@@ -40,10 +40,12 @@ type decodeSummary struct {
 
 func (s *decodeSummary) count(why error, at *sniff.Origin) *undecoded {
 	text := why.Error()
-	if len(s.Undecoded) >= maxReasons && !slices.ContainsFunc(s.Undecoded, func(u *undecoded) bool { return u.Reason == text }) {
+	hasText := func(u *undecoded) bool { return u.Reason == text }
+	i := slices.IndexFunc(s.Undecoded, hasText)
+	if i < 0 && len(s.Undecoded) >= maxReasons {
 		text = "other faults"
+		i = slices.IndexFunc(s.Undecoded, hasText)
 	}
-	i := slices.IndexFunc(s.Undecoded, func(u *undecoded) bool { return u.Reason == text })
 	if i < 0 {
 		r := remedyFor(why)
 		i, s.Undecoded = len(s.Undecoded), append(s.Undecoded, &undecoded{cmp.Or(r.stage, "parsing"), text, r.fix, 0, at.Number})

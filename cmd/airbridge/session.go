@@ -126,7 +126,10 @@ func (a *app) showDatagrams(ctx context.Context, link tun.Link) error {
 		if err != nil {
 			return err
 		}
-		if d, ok := reassembler.Add(buffer[:n], time.Now()); ok && a.json {
+		if !a.json {
+			continue
+		}
+		if d, ok := reassembler.Add(buffer[:n], time.Now()); ok {
 			a.show(plainUDP(d))
 		}
 	}

@@ -173,13 +173,14 @@ func (t *timeline) Packet(at *sniff.Origin, e dot11.Ethernet) {
 	}
 	t.udp = udpEvent{d, filter.messages(d.Pia), at.Network, t.flags.excerpt}
 	from, to := ldn.Member{Addr: d.Source.Addr(), MAC: e.Source}, ldn.Member{Addr: d.Destination.Addr(), MAC: e.Destination}
-	if !t.shows(at, from, to) || filter.selectsProtocols() && len(t.udp.messages) == 0 && d.Err == nil {
+	if !t.shows(at, from, to) {
 		return
 	}
 	if d.Err != nil {
-		if t.summary.count(d.Err, at); filter.selectsProtocols() && len(t.udp.messages) == 0 {
-			return
-		}
+		t.summary.count(d.Err, at)
+	}
+	if filter.selectsProtocols() && len(t.udp.messages) == 0 {
+		return
 	}
 	if t.summary.Datagrams++; d.Pia != nil {
 		t.summary.Pia++

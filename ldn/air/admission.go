@@ -13,14 +13,13 @@ import (
 // judge reads a request, and gives the verdict that a console would on all but the seat.
 // A message of some other kind gives nil. A member is not held to the policy again.
 func judge(n *ldn.Network, station dot11.MAC, isMember bool, message []byte, set *keys.Set) (*frame.Request, frame.Status) {
-	const maxVersion = 15
 	r, err := frame.ParseRequest(message, set)
 	switch {
 	case errors.Is(err, frame.ErrOtherKind):
 		return nil, 0
 	case r.Protocol == 0: // There is not even a header.
 		return &r, frame.StatusMalformed
-	case r.Version == 0 || r.Version > maxVersion || n.Protocol == ldn.Protocol3 && r.Version < ldn.NewestVersion:
+	case r.Version == 0 || r.Version > frame.MaxVersion || n.Protocol == ldn.Protocol3 && r.Version < ldn.NewestVersion:
 		return &r, frame.StatusBadVersion
 	case err != nil && !errors.Is(err, frame.ErrBadChallenge),
 		r.Protocol != n.Protocol, r.Status != frame.StatusSuccess, r.ID != n.ID, r.ServerRandom != n.ServerRandom:

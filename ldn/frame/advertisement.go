@@ -15,6 +15,9 @@ import (
 // AdvertisementPrefix is how the body of an advertisement's action frame begins.
 const AdvertisementPrefix = "\x7f\x00\x22\xaa\x04\x00\x01\x01"
 
+// MaxVersion is the highest version that a message may state.
+const MaxVersion = 15
+
 // The formats of an advertisement.
 const (
 	FormatPlain = 1
@@ -35,8 +38,6 @@ const (
 	formatAt  = 0x21
 	sizeAt    = 0x22
 	counterAt = 0x24
-
-	maxVersion = 15
 )
 
 // ParseAdvertisement reads the body of an action frame from a host. Unless the error is ErrOtherKind,
@@ -50,18 +51,18 @@ func ParseAdvertisement(host ldn.MAC, b []byte, set *keys.Set) (ldn.Network, err
 		ID: parseID(header, be), Version: header[versionAt],
 		Air: ldn.Air{BSSID: host, Format: header[formatAt], Counter: be.Uint32(header[counterAt:])},
 	}
-	n, parseBody, overhead := clearPart, parseFixedBody, sha256.Size
+	n, parseBody := clearPart, parseFixedBody
 	switch n.Protocol = ldn.Protocol1; n.Air.Format {
 	case FormatPlain, FormatCTR:
 	case FormatGCM:
-		n.Protocol, parseBody, overhead = ldn.Protocol3, parseCompactBody, tagSize
+		n.Protocol, parseBody = ldn.Protocol3, parseCompactBody
 	default:
 		return clearPart, ErrUnknownFormat
 	}
-	if size := int(be.Uint16(header[sizeAt:])); size > fixedBodySize || size+overhead != len(sealed) {
+	if size := int(be.Uint16(header[sizeAt:])); size > fixedBodySize || size+overhead(n.Air.Format) != len(sealed) {
 		return clearPart, fmt.Errorf("%w: the advertisement's size does not match its frame", ErrMalformed)
 	}
-	if n.Version == 0 || n.Version > maxVersion {
+	if n.Version == 0 || n.Version > MaxVersion {
 		return clearPart, fmt.Errorf("%w: version %d", ErrMalformed, n.Version)
 	}
 	body, err := unseal(&n, header, sealed, set)
@@ -75,15 +76,20 @@ func ParseAdvertisement(host ldn.MAC, b []byte, set *keys.Set) (ldn.Network, err
 	return n, nil
 }
 
+// overhead returns the size of the tag or hash in front of a format's body.
+func overhead(format uint8) int {
+	if format == FormatGCM {
+		return tagSize
+	}
+	return sha256.Size
+}
+
 // TrimAdvertisement returns the body of an action frame without the four bytes that a capture may leave after it.
 func TrimAdvertisement(b []byte) []byte {
 	if len(b) < headerEnd {
 		return b
 	}
-	size := headerEnd + int(be.Uint16(b[headerStart+sizeAt:])) + sha256.Size
-	if b[headerStart+formatAt] == FormatGCM {
-		size -= sha256.Size - tagSize
-	}
+	size := headerEnd + int(be.Uint16(b[headerStart+sizeAt:])) + overhead(b[headerStart+formatAt])
 	if len(b) == size+4 {
 		return b[:size]
 	}

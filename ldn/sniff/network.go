@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 
 	"airbridge/ldn"
@@ -55,11 +56,7 @@ func (d *Decoder) host(bssid ldn.MAC) *host {
 		return h
 	}
 	if len(d.hosts) >= MaxHosts {
-		for address, h := range d.hosts {
-			if h.sessions == nil {
-				delete(d.hosts, address)
-			}
-		}
+		maps.DeleteFunc(d.hosts, func(_ ldn.MAC, h *host) bool { return h.sessions == nil })
 		if len(d.hosts) > MaxHosts/2 {
 			clear(d.hosts)
 		}

@@ -120,8 +120,8 @@ func (d *Decoder) decode(p pcap.Packet, mayWait bool) (waitsFor ldn.MAC, waits b
 	case !d.content.IsRadio && mayWait && d.config.Wire != nil && !d.host(wire).silent && d.config.Wire.Lacks(d.content.Wired):
 		return wire, true
 	case !d.content.IsRadio:
-		if d.announces(&d.content) {
-			d.host(wire).silent = false
+		if h := d.hosts[wire]; h != nil && h.silent && d.announces(&d.content) {
+			h.silent = false
 		}
 		d.deliver(d.content.Wired)
 	case f.Kind.IsManagement():

@@ -9,6 +9,7 @@ import (
 
 	"airbridge/ldn"
 	"airbridge/ldn/titles"
+	"airbridge/pia/internal/piavec"
 	"airbridge/pia/packet"
 	"airbridge/radio/testvec"
 )
@@ -143,17 +144,8 @@ func TestPacketVectors(t *testing.T) {
 	type vector struct {
 		Name     string
 		Datagram testvec.Hex
-		Inputs   struct {
-			GameKey    testvec.Hex `json:"game_key"`
-			SessionKey testvec.Hex `json:"session_key"`
-			AppData    testvec.Hex `json:"application_data"`
-			KeyParam   testvec.Hex `json:"key_param"`
-			SSID       testvec.Hex
-			NetworkID  uint32      `json:"network_id"`
-			MAC        testvec.Hex `json:"source_mac"`
-			IP         netip.Addr  `json:"source_ip"`
-		}
-		Expect struct {
+		Inputs   piavec.Inputs
+		Expect   struct {
 			Messages []struct{ Payload, Inflated testvec.Hex }
 		}
 	}

@@ -92,7 +92,8 @@ func (c *Challenge) KeyParameter(request *Challenge) KeyParameter {
 // answerFor returns the key and the content of c as the answer to a request.
 func (c *Challenge) answerFor(request *Challenge, game Key, broadcast netip.Addr) (key, proof Key, err error) {
 	secret, err := request.Secret(game, broadcast)
-	return game.hmac(slices.Concat(c.Key[:], request.Key[:])), game.hmac(secret), err
+	keys := c.KeyParameter(request)
+	return game.hmac(keys[:]), game.hmac(secret), err
 }
 
 // Answer makes c, whose version, counter and key are set, the answer to a request's challenge.

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
+	"airbridge/pia/internal/piavec"
 	"airbridge/radio/testvec"
 )
 
@@ -92,17 +93,8 @@ func checkMessages(t *testing.T, format Format, want []messageFields, messages [
 type packetVector struct {
 	Name, Network, Format string
 	Datagram, Plaintext   testvec.Hex
-	Inputs                struct {
-		GameKey    testvec.Hex `json:"game_key"`
-		SessionKey testvec.Hex `json:"session_key"`
-		AppData    testvec.Hex `json:"application_data"`
-		KeyParam   testvec.Hex `json:"key_param"`
-		SSID       testvec.Hex
-		NetworkID  uint32      `json:"network_id"`
-		MAC        testvec.Hex `json:"source_mac"`
-		IP         netip.Addr  `json:"source_ip"`
-	}
-	Expect struct {
+	Inputs                piavec.Inputs
+	Expect                struct {
 		Header                      headerFields
 		NetworkID                   uint32      `json:"network_id"`
 		SessionKey                  testvec.Hex `json:"session_key"`
