@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"airbridge/ldn"
-	"airbridge/ldn/air"
 	"airbridge/radio/dot11"
 )
 
@@ -42,7 +41,7 @@ A game lists only networks whose id, scene and application data it expects;
 			if err != nil {
 				return err
 			}
-			return a.withAir(command.Context(), &f.medium, true, func(ctx context.Context, medium *air.Medium) error {
+			return a.withMedium(command.Context(), &f.medium, true, func(ctx context.Context, medium surveyor) error {
 				return a.takePart(ctx, &f.seat, &f.game, func() (ldn.Link, error) {
 					return medium.Host(ctx, network, nil)
 				})

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"airbridge/ldn"
-	"airbridge/ldn/air"
 )
 
 type joinFlags struct {
@@ -40,7 +39,7 @@ or name, or a title's key. With one network in range it is not needed.`,
 				return err
 			}
 			c := chooser{game: &f.game, name: cmp.Or(args...)}
-			return a.withAir(command.Context(), &f.medium, true, func(ctx context.Context, medium *air.Medium) error {
+			return a.withMedium(command.Context(), &f.medium, true, func(ctx context.Context, medium surveyor) error {
 				return a.join(ctx, medium, &f, c)
 			})
 		},

@@ -139,7 +139,7 @@ func TestWrongUsage(t *testing.T) {
 			"frobnicate":                                 "unknown command",
 			"scan --nope":                                "unknown flag",
 			"scan extra":                                 "extra",
-			"scan --via ether":                           "air:CARD",
+			"scan --via ether":                           "air[:CARD",
 			"scan --channel 300":                         "no channel 300",
 			"scan --watch --duration 1s":                 "watch",
 			"scan --unsafe-driver":                       "named",

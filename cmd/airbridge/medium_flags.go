@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,31 +49,30 @@ func (f *mediumFlags) registerTransmit(command *cobra.Command) {
 	flags.StringVar(&f.recording.path, "write", "", "also record the network's frames in a new pcapng `FILE`")
 }
 
-// check reads the flags, and returns the cards' names and the channels.
-func (f *mediumFlags) check() (cards []string, channels []dot11.Channel, err error) {
+// check reads the flags, and returns the endpoint and the channels.
+func (f *mediumFlags) check() (via endpoint, channels []dot11.Channel, err error) {
 	const lastChannel = 177
-	kind, names, named := strings.Cut(f.via, ":")
-	cards = strings.Split(names, ",")
+	via, err = parseEndpoint(f.via)
 	f.options.Strategy, f.options.BroadcastRate = radio.Strategy(f.strategy), dot11.Rate(f.broadcastRate)*dot11.Mbps
 	switch {
-	case kind != "air" || named && slices.Contains(cards, ""):
-		return nil, nil, usagef("--via %q is not air or air:CARD", f.via)
+	case err != nil:
+		return via, nil, err
 	case !slices.Contains([]radio.Strategy{"", radio.Anchored, radio.Raw}, f.options.Strategy):
-		return nil, nil, usagef("--strategy %q is not anchored or raw", f.strategy)
+		return via, nil, usagef("--strategy %q is not anchored or raw", f.strategy)
 	case f.broadcastRate != 0 && !slices.Contains(ofdmRates, f.broadcastRate):
-		return nil, nil, usagef("--broadcast-rate %d is not one of %v", f.broadcastRate, ofdmRates)
+		return via, nil, usagef("--broadcast-rate %d is not one of %v", f.broadcastRate, ofdmRates)
 	case f.recording.path == "-" && !f.recording.essential:
-		return nil, nil, usagef("--write needs a file or a named pipe here")
-	case f.unsafeDriver && !named:
-		return nil, nil, usagef("--unsafe-driver needs the card named, with --via air:CARD")
+		return via, nil, usagef("--write needs a file or a named pipe here")
+	case f.unsafeDriver && via.detail == "":
+		return via, nil, usagef("--unsafe-driver needs the card named, with --via air:CARD")
 	}
 	for _, channel := range f.channels {
 		if channel == 0 || channel > lastChannel {
-			return nil, nil, usagef("there is no channel %d; consoles use %v", channel, air.Channels)
+			return via, nil, usagef("there is no channel %d; consoles use %v", channel, air.Channels)
 		}
 		channels = append(channels, dot11.Channel(channel))
 	}
-	return cards, channels, nil
+	return via, channels, nil
 }
 
 func (a *app) loadKeys(path string) (*keys.Set, error) {
@@ -88,11 +86,19 @@ func (a *app) loadKeys(path string) (*keys.Set, error) {
 	return keys.Load(path)
 }
 
+// withMedium runs work on the medium that --via names, and gives back what that took.
+func (a *app) withMedium(ctx context.Context, f *mediumFlags, needsKeys bool, work func(context.Context, surveyor) error) error {
+	return a.withAir(ctx, f, needsKeys, func(ctx context.Context, medium *air.Medium) error { return work(ctx, medium) })
+}
+
 // withAir runs work on the air, and gives the cards back. A missing key file and a missing card are told together.
 func (a *app) withAir(ctx context.Context, f *mediumFlags, needsKeys bool, work func(context.Context, *air.Medium) error) (err error) {
-	names, channels, err := f.check()
+	via, channels, err := f.check()
 	if err != nil {
 		return err
+	}
+	if via.kind != viaAir {
+		return usagef("this works only --via air")
 	}
 	var faults failures
 	set, err := a.loadKeys(f.keyFile)
@@ -104,7 +110,7 @@ func (a *app) withAir(ctx context.Context, f *mediumFlags, needsKeys bool, work 
 	if f.recording.path != "" {
 		f.options.Record = f.recording.record
 	}
-	for _, name := range names {
+	for _, name := range via.cards() {
 		device, err := a.openDevice(nl80211.Options{Card: name, UnsafeDriver: f.unsafeDriver})
 		if err != nil {
 			faults = append(faults, err)

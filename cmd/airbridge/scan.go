@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"airbridge/ldn"
-	"airbridge/ldn/air"
 )
 
 const listenUsage = "listen on these `CHANNELS` only (default 1,6,11,36,40,44,48)"
@@ -33,7 +32,7 @@ func (a *app) scanCommand() *cobra.Command {
 			if err := f.game.load(); err != nil {
 				return err
 			}
-			return a.withAir(command.Context(), &f.medium, false, func(ctx context.Context, medium *air.Medium) error {
+			return a.withMedium(command.Context(), &f.medium, false, func(ctx context.Context, medium surveyor) error {
 				return a.scan(ctx, medium, &f)
 			})
 		},

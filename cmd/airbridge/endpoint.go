@@ -1,0 +1,49 @@
+package main
+
+import (
+	"slices"
+	"strings"
+)
+
+// endpointKind is the part of an endpoint before its colon.
+type endpointKind string
+
+const (
+	viaAir     endpointKind = "air"
+	viaMitm    endpointKind = "ldn-mitm"
+	viaRyuLDN  endpointKind = "ryuldn"
+	viaLanPlay endpointKind = "lanplay"
+	viaLANMode endpointKind = "lan-mode"
+)
+
+const endpointForms = "air[:CARD,...], ldn-mitm[:INTERFACE], ryuldn[:LISTEN], lanplay://HOST[:PORT] or lan-mode[:INTERFACE]"
+
+// endpoint names a place where networks are.
+type endpoint struct {
+	kind endpointKind
+	// detail is what follows the colon: cards, an interface or an address. It may be empty.
+	detail string
+}
+
+func parseEndpoint(text string) (endpoint, error) {
+	kind, detail, detailed := strings.Cut(text, ":")
+	e := endpoint{endpointKind(kind), detail}
+	valid := !detailed || detail != ""
+	switch e.kind {
+	case viaAir:
+		valid = !detailed || !slices.Contains(e.cards(), "")
+	case viaLanPlay:
+		e.detail, valid = strings.CutPrefix(detail, "//")
+		valid = valid && e.detail != ""
+	case viaMitm, viaRyuLDN, viaLANMode:
+	default:
+		valid = false
+	}
+	if !valid {
+		return endpoint{}, usagef("the endpoint %q is not %s", text, endpointForms)
+	}
+	return e, nil
+}
+
+// cards returns the names of an air endpoint's cards. An empty name stands for the best card.
+func (e endpoint) cards() []string { return strings.Split(e.detail, ",") }
