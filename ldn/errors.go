@@ -14,6 +14,8 @@ var (
 	ErrRefused   = errors.New("the host refused us")
 	ErrFull      = errors.New("the network is full")
 	ErrNotSeated = errors.New("the host accepted us but never listed our seat")
+	// ErrOtherAddress is returned for a joiner that is bound to one IP address, and is given another.
+	ErrOtherAddress = errors.New("the seat has another address than the joiner")
 	// ErrInvalid is returned for a network or a member that breaks a rule of the protocol.
 	ErrInvalid = errors.New("invalid network")
 	// ErrUndeliverable is returned for a packet that is not IPv4, is too long, or is not from us to another member.

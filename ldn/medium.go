@@ -16,7 +16,8 @@ type Medium interface {
 	// Watch yields networks as they appear, change and vanish, until ctx ends or an error is yielded.
 	Watch(ctx context.Context) iter.Seq2[Sighting, error]
 	// Join takes a seat in a network that Watch found, with its Passphrase filled in. The member gives a name and,
-	// if wanted, a MAC address; the host decides the slot and the IP address. Only the joining is bound by ctx.
+	// if wanted, a MAC address; the host decides the slot and the IP address, although some media honour one
+	// that is asked for. Only the joining is bound by ctx.
 	Join(ctx context.Context, network Network, member Member) (Link, error)
 	// Host opens a network exactly as given; NewNetwork makes a fresh one. The caller stands for every member
 	// in its table. Admit may be nil. Only the opening is bound by ctx.

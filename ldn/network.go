@@ -2,6 +2,7 @@ package ldn
 
 import (
 	"crypto/rand"
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	mathrand "math/rand/v2"
@@ -21,6 +22,9 @@ const (
 	// MTU is the longest IPv4 packet.
 	MTU = 1500
 )
+
+// GamePort is the UDP port of every game that uses Pia.
+const GamePort = 12345
 
 // MAC is a member's hardware address. Games derive their players' ids from it.
 type MAC = dot11.MAC
@@ -118,7 +122,8 @@ type Member struct {
 
 // Network is everything that a game is told about a network.
 type Network struct {
-	ID           ID
+	ID ID
+	// Protocol and Version are zero as seen on a medium that does not carry them.
 	Protocol     Protocol
 	Version      uint8
 	Security     Security
@@ -126,6 +131,8 @@ type Network struct {
 	Policy       Policy
 	// Listed is the list of DenyListed or AllowListed. Only the host knows it.
 	Listed []MAC
+	// ListedElsewhere says that the list is another host's, as in a mirror, so that all whom it might allow reach Admit.
+	ListedElsewhere bool
 	// Limit is the most members, the host included.
 	Limit int
 	// Members are the taken seats in the order of their slots, which may have gaps.
@@ -214,8 +221,22 @@ func (n *Network) IsFull() bool { return len(n.Members) >= n.Limit }
 
 // Accepts reports whether the policy lets a station join.
 func (n *Network) Accepts(station MAC) bool {
+	if n.ListedElsewhere {
+		return n.Policy != Closed
+	}
 	listed := slices.Contains(n.Listed, station)
 	return n.Policy == Open || n.Policy == DenyListed && !listed || n.Policy == AllowListed && listed
+}
+
+// IsBroadcast reports whether a packet to an address is for all the members.
+func (n *Network) IsBroadcast(destination netip.Addr) bool {
+	_, ok := n.find(func(m *Member) bool { return m.Addr != destination && m.Hears(destination) })
+	return ok || destination.IsMulticast()
+}
+
+// SameSeat reports whether two members agree in all that a game goes by: slot, IP address and MAC.
+func (m Member) SameSeat(other Member) bool {
+	return m.Slot == other.Slot && m.Addr == other.Addr && m.MAC == other.MAC
 }
 
 // Subnet returns the /24 of a member's address.
@@ -223,6 +244,13 @@ func (m Member) Subnet() netip.Prefix { return netip.PrefixFrom(m.Addr, 24).Mask
 
 // Broadcast returns the address at which a member reaches all the others.
 func (m Member) Broadcast() netip.Addr { return withLastByte(m.Addr, 255) }
+
+// Broadcast returns the address that reaches all of a subnet.
+func Broadcast(subnet netip.Prefix) netip.Addr {
+	b := subnet.Addr().As4()
+	binary.BigEndian.PutUint32(b[:], binary.BigEndian.Uint32(b[:])|^uint32(0)>>subnet.Bits())
+	return netip.AddrFrom4(b)
+}
 
 func withLastByte(addr netip.Addr, last byte) netip.Addr {
 	if !addr.Is4() {

@@ -22,7 +22,7 @@ func (n *Network) Seat(m Member) (Member, error) {
 	case isReserved:
 		m.Slot, m.Addr = reserved.Slot, reserved.Addr
 	default:
-		m.Slot, m.Addr = booked.freeSeat()
+		m.Slot, m.Addr = n.FreeSeat()
 	}
 	next.Members = append(next.Members, m)
 	if err := next.Validate(); err != nil {
@@ -43,7 +43,9 @@ func (n *Network) booked() *Network {
 	return booked
 }
 
-func (n *Network) freeSeat() (slot int, addr netip.Addr) {
+// FreeSeat returns the lowest slot that is neither taken nor reserved, and the address that a console gives with it.
+func (n *Network) FreeSeat() (slot int, addr netip.Addr) {
+	n = n.booked()
 	for slices.ContainsFunc(n.Members, func(m Member) bool { return m.Slot == slot }) {
 		slot++
 	}
@@ -66,10 +68,13 @@ func (n *Network) Unseat(mac MAC) bool {
 func (n *Network) Validate() error {
 	slices.SortFunc(n.Members, func(a, b Member) int { return a.Slot - b.Slot })
 	switch {
+	case n.Protocol == 0 && n.Version == 0: // Only the air needs them.
 	case n.Protocol != Protocol1 && n.Protocol != Protocol3:
 		return invalid("the protocol is %d, not 1 or 3", n.Protocol)
 	case n.Version < OldestVersion || n.Version > NewestVersion || n.Protocol == Protocol3 && n.Version < NewestVersion:
 		return invalid("protocol %d has no version %d: protocol 1 has 2 to 4, and protocol 3 has 4", n.Protocol, n.Version)
+	}
+	switch {
 	case n.Security < SecureAll || n.Security > SecureNothing:
 		return invalid("the security level is %d, not 1 to 3", n.Security)
 	case n.Security == SecureNothing && n.Protocol != Protocol1:

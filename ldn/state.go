@@ -5,6 +5,7 @@ import (
 	"io"
 	"iter"
 	"sync"
+	"sync/atomic"
 )
 
 // What a link holds for a slow reader.
@@ -20,6 +21,7 @@ type LinkState struct {
 	packets chan *packet
 	ended   context.Context
 	end     context.CancelCauseFunc
+	seating atomic.Pointer[Seating]
 
 	mu        sync.Mutex
 	history   [MaxBacklog]Network
@@ -49,6 +51,26 @@ func (s *LinkState) Publish(network Network) {
 	s.history[s.published%MaxBacklog] = network.Clone()
 	close(s.changed)
 	s.changed = make(chan struct{})
+}
+
+// PublishSeating is Publish for a medium that uses Seating, Self and Route.
+func (s *LinkState) PublishSeating(seating *Seating) {
+	s.seating.Store(seating)
+	s.Publish(seating.Network)
+}
+
+// Seating returns the last that was published, or nil.
+func (s *LinkState) Seating() *Seating { return s.seating.Load() }
+
+// Self implements Link.
+func (s *LinkState) Self() Member { return s.Seating().Self }
+
+// Route does the checks of WritePacket, and returns the packet's way.
+func (s *LinkState) Route(packet []byte) (Route, error) {
+	if err := s.Err(); err != nil {
+		return Route{}, err
+	}
+	return s.Seating().Route(packet)
 }
 
 // Deliver queues a copy of a packet, unless it is too long or there is no room.

@@ -57,7 +57,7 @@ func (h *host) hearRequest(station dot11.MAC, message []byte) {
 	if g == nil || g.state == dismissed || h.Err() != nil {
 		return
 	}
-	request, status := judge(&h.table.Load().Network, station, g.state == seated, message, h.medium.config.Keys)
+	request, status := judge(&h.Seating().Network, station, g.state == seated, message, h.medium.config.Keys)
 	if request == nil {
 		return
 	}
@@ -110,12 +110,8 @@ func (h *host) seat(g *guest, seat ldn.Member) {
 }
 
 func (h *host) list(g *guest, seat ldn.Member) error {
-	n := h.table.Load().Clone()
-	// Only Admit can hand over the seat of a member that we stand for, by naming it.
-	if held, ok := n.ByMAC(seat.MAC); ok && (held.Slot == 0 || !seat.Addr.IsValid()) {
-		return errors.New("another member has its MAC address")
-	}
-	if _, err := n.Seat(seat); err != nil {
+	n, _, err := h.Seating().WithGuest(seat)
+	if err != nil {
 		return err
 	}
 	if err := h.ap.Authorize(g.address); err != nil {
@@ -126,7 +122,7 @@ func (h *host) list(g *guest, seat ldn.Member) error {
 }
 
 func (h *host) answer(g *guest, request *frame.Request, status frame.Status) {
-	if message, err := respond(&h.table.Load().Network, request, status, h.deviceID, h.medium.config.Keys); err == nil {
+	if message, err := respond(&h.Seating().Network, request, status, h.deviceID, h.medium.config.Keys); err == nil {
 		h.tell(g, message)
 	}
 }

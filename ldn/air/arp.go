@@ -1,9 +1,8 @@
 package air
 
 import (
-	"net/netip"
+	"context"
 
-	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
 
 	"airbridge/ldn"
@@ -12,27 +11,21 @@ import (
 
 // answerARP answers for every member that we stand for. The table makes asking needless, but a console that asks
 // and gets no answer leaves after 6.5 s.
-func (l *link) answerARP(t *table, e dot11.Ethernet) {
-	var request layers.ARP
-	if request.DecodeFromBytes(e.Payload, gopacket.NilDecodeFeedback) != nil || request.Operation != layers.ARPRequest {
-		return
+func (l *link) answerARP(t *ldn.Seating, e dot11.Ethernet) {
+	a, _ := ldn.ParseARP(e.Payload)
+	if a.Operation == layers.ARPReply {
+		l.probes.Answer(a.From.Addr)
+	} else if m, ok := t.Our(a.To.Addr); ok && a.From.Addr != a.To.Addr && a.Operation == layers.ARPRequest {
+		l.sendARP(layers.ARPReply, m, ldn.Member{MAC: e.Source, Addr: a.From.Addr})
 	}
-	asker, _ := netip.AddrFromSlice(request.SourceProtAddress)
-	wanted, _ := netip.AddrFromSlice(request.DstProtAddress)
-	if m, ok := t.ourMember(wanted); ok && asker != wanted {
-		l.sendARP(layers.ARPReply, m, ldn.Member{MAC: e.Source, Addr: asker})
-	}
+}
+
+// Probe implements ldn.Prober, with ARP.
+func (l *link) Probe(ctx context.Context, member ldn.Member) error {
+	return l.probes.Ask(ctx, member.Addr, func() { l.sendARP(layers.ARPRequest, l.Self(), member) })
 }
 
 // sendARP sends a unicast ARP packet. One that is lost is asked for, or sent, again.
 func (l *link) sendARP(operation uint16, from, to ldn.Member) {
-	arp := layers.ARP{
-		AddrType: layers.LinkTypeEthernet, Protocol: layers.EthernetTypeIPv4, Operation: operation,
-		SourceHwAddress: from.MAC[:], SourceProtAddress: from.Addr.AsSlice(),
-		DstHwAddress: to.MAC[:], DstProtAddress: to.Addr.AsSlice(),
-	}
-	buffer := gopacket.NewSerializeBuffer()
-	if arp.SerializeTo(buffer, gopacket.SerializeOptions{FixLengths: true}) == nil {
-		_ = l.send(dot11.Ethernet{Destination: to.MAC, Source: from.MAC, Type: dot11.ARP, Payload: buffer.Bytes()})
-	}
+	_ = l.send(dot11.Ethernet{Destination: to.MAC, Source: from.MAC, Type: dot11.ARP, Payload: ldn.ARP{Operation: operation, From: from, To: to}.Bytes()})
 }

@@ -52,7 +52,7 @@ func (h *host) seatedGuest(address dot11.MAC) *guest {
 func (h *host) Associating(station dot11.MAC) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	t := h.table.Load()
+	t := h.Seating()
 	if _, listed := t.ByMAC(station); h.ap == nil || h.Err() != nil || t.IsFull() && !listed {
 		return false
 	}
@@ -81,7 +81,7 @@ func (h *host) forget(g *guest) {
 	h.warnIfMute(g)
 	delete(h.guests, g.address)
 	if g.state == seated && h.Err() == nil {
-		n := h.table.Load().Clone()
+		n := h.Seating().Clone()
 		n.Unseat(g.address)
 		if err := h.commit(n); err != nil {
 			h.End(err)
@@ -113,7 +113,7 @@ func (h *host) dismiss(g *guest, reason ldn.Reason) {
 
 // tell sends an LDN message. A guest that misses it asks again or times out, and a failed card says so itself.
 func (h *host) tell(g *guest, message []byte) {
-	_ = h.send(dot11.Ethernet{Destination: g.address, Source: h.table.Load().Air.BSSID, Type: frame.EtherType, Payload: message})
+	_ = h.send(dot11.Ethernet{Destination: g.address, Source: h.Seating().Air.BSSID, Type: frame.EtherType, Payload: message})
 }
 
 // supervise runs a guest's timers.
@@ -128,10 +128,10 @@ func (h *host) supervise(g *guest) {
 	case silence >= guestPatience:
 		h.expel(g)
 	case silence >= probeAfter && time.Since(g.probed) >= probePeriod:
-		t := h.table.Load()
+		t := h.Seating()
 		seat, _ := t.ByMAC(g.address)
 		g.probed = time.Now()
-		h.sendARP(layers.ARPRequest, t.self, seat)
+		h.sendARP(layers.ARPRequest, t.Self, seat)
 	}
 }
 

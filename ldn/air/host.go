@@ -41,6 +41,9 @@ func (m *Medium) Host(ctx context.Context, network ldn.Network, admit ldn.Admit)
 	if err := n.Validate(); err != nil {
 		return nil, err
 	}
+	if n.Protocol == 0 {
+		return nil, fmt.Errorf("%w: the air needs its protocol and version", ldn.ErrInvalid)
+	}
 	n.Air = ldn.Air{
 		BSSID: cmp.Or(n.Air.BSSID, n.Host().MAC), Channel: n.Air.Channel, Format: frame.FormatOf(&n), Counter: mathrand.Uint32(),
 		NoChallenge: n.Air.NoChallenge || n.Version == ldn.OldestVersion,
@@ -153,20 +156,17 @@ func (h *host) commit(n ldn.Network) error {
 	if err != nil {
 		return err
 	}
-	t := &table{Network: n, self: n.Host()}
-	for _, m := range n.Members {
-		t.ours[m.Slot] = h.seatedGuest(m.MAC) == nil
-	}
-	if !reflect.DeepEqual(t, h.table.Load()) {
+	t := ldn.HostSeating(n, func(mac ldn.MAC) bool { return h.seatedGuest(mac) != nil })
+	if !reflect.DeepEqual(t, h.Seating()) {
 		h.next = next
-		h.publish(t)
+		h.PublishSeating(t)
 	}
 	return nil
 }
 
 // advertise puts the current table on the air. The caller holds mu.
 func (h *host) advertise() {
-	h.sent, h.sentCounter = h.next, h.table.Load().Air.Counter
+	h.sent, h.sentCounter = h.next, h.Seating().Air.Counter
 	h.announce(h.sent)
 }
 
@@ -183,44 +183,18 @@ func (h *host) Update(edit func(*ldn.Network)) error {
 	if err := h.Err(); err != nil {
 		return err
 	}
-	old := h.table.Load()
-	n := old.Clone()
-	edit(&n)
-	n = n.Clone() // The caller keeps what it put in.
-	if err := n.Validate(); err != nil {
+	n, kicked, err := h.Seating().Edit(edit)
+	if err != nil {
 		return err
 	}
-	if n.ID != old.ID || n.Protocol != old.Protocol || n.Version != old.Version || n.Security != old.Security || n.Air != old.Air ||
-		n.ServerRandom != old.ServerRandom || !bytes.Equal(n.Passphrase, old.Passphrase) || !sameSeat(n.Host(), old.self) {
-		return fmt.Errorf("%w: its identity, keys and host's addresses are fixed while it is open", ldn.ErrInvalid)
-	}
-	var kicked []*guest
-	for _, was := range old.Members {
-		switch now, kept := n.ByMAC(was.MAC); {
-		case old.ours[was.Slot]:
-		case !kept:
-			kicked = append(kicked, h.guests[was.MAC])
-		case !sameSeat(now, was):
-			return fmt.Errorf("%w: %s cannot be moved to another seat", ldn.ErrInvalid, was.MAC)
-		}
-	}
-	for _, g := range kicked {
-		h.dismiss(g, ldn.ReasonKicked)
+	for _, m := range kicked {
+		h.dismiss(h.guests[m.MAC], ldn.ReasonKicked)
 	}
 	return h.commit(n)
 }
 
-func sameSeat(a, b ldn.Member) bool { return a.Slot == b.Slot && a.Addr == b.Addr && a.MAC == b.MAC }
-
 // Kick implements ldn.Hosted.
-func (h *host) Kick(member ldn.MAC) error {
-	found := false
-	err := h.Update(func(n *ldn.Network) { found = n.Unseat(member) })
-	if err == nil && !found {
-		return fmt.Errorf("%w: %s is not a member", ldn.ErrInvalid, member)
-	}
-	return err
-}
+func (h *host) Kick(member ldn.MAC) error { return ldn.Kick(h.Update, member) }
 
 // Heard implements radio.Observer.
 func (h *host) Heard(tap dot11.Radiotap, f *dot11.Frame) { h.medium.survey.Heard(tap, f) }

@@ -142,7 +142,7 @@ func (s *station) Heard(tap dot11.Radiotap, f *dot11.Frame) {
 	if changed && !s.follow(f.Body) {
 		return
 	}
-	if s.isAccepted && (changed || s.table.Load() == nil) {
+	if s.isAccepted && (changed || s.Seating() == nil) {
 		s.takeSeat()
 	}
 }
@@ -173,16 +173,14 @@ func (s *station) follow(advertisement []byte) bool {
 func (s *station) takeSeat() {
 	self, listed := s.network.ByMAC(s.address)
 	listed = listed && self.Slot != 0
-	old := s.table.Load()
-	if old != nil && (!listed || self.Slot != old.self.Slot || self.Addr != old.self.Addr) {
+	old := s.Seating()
+	if old != nil && (!listed || !self.SameSeat(old.Self)) {
 		s.End(ldn.ReasonDropped)
 	}
 	if !listed || s.Err() != nil {
 		return
 	}
-	t := &table{Network: s.network, self: self}
-	t.ours[self.Slot] = true
-	s.publish(t)
+	s.PublishSeating(ldn.GuestSeating(s.network, self))
 	if old == nil {
 		close(s.seated)
 	}

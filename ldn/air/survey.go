@@ -15,7 +15,7 @@ import (
 
 const (
 	// MaxNetworks is the most networks that a watch keeps. Past it, one that opens displaces one that does not.
-	MaxNetworks = 256
+	MaxNetworks = ldn.MaxNetworks
 	// missedSweeps is how many passes over the channels a network may go unheard before it counts as gone.
 	missedSweeps = 3
 )

@@ -6,11 +6,12 @@
 package tun
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
+	"sync"
 
 	wireguard "golang.zx2c4.com/wireguard/tun"
 
@@ -23,17 +24,16 @@ var ErrInterface = errors.New("cannot set up the interface")
 // headroom is the space that the device needs in front of a packet.
 const headroom = 16
 
-// Link is the part of an ldn.Link that an interface uses.
-type Link interface {
-	ReadPacket(ctx context.Context, buffer []byte) (int, error)
-	WritePacket(packet []byte) error
-}
-
 // Interface is a TUN interface. It goes when it is closed, or with the process.
 type Interface struct {
 	name   string
 	device wireguard.Device
 	self   ldn.Member
+	addr   netip.Prefix
+
+	writing sync.Mutex
+	buffer  [headroom + ldn.MTU]byte
+	batch   [1][]byte
 }
 
 // Open creates an interface that is down and has no address, so that a failure shows before a seat is taken.
@@ -56,21 +56,32 @@ func Open(name string) (*Interface, error) {
 // Name returns the interface's name.
 func (i *Interface) Name() string { return i.name }
 
-// Configure gives the interface a member's address and sets it up. The host chooses that address, so one is refused
-// whose route would take over part of the internet or of another of the machine's networks.
+// Configure gives the interface a member's address, as SetAddress does.
 func (i *Interface) Configure(self ldn.Member) error {
 	i.self = self
-	others, err := net.InterfaceAddrs()
+	return i.SetAddress(netip.PrefixFrom(self.Addr, self.Subnet().Bits()))
+}
+
+// SetAddress gives the interface an address in place of its last, and sets it up. A host chooses that address, so one
+// is refused whose route would take over part of the internet or of another of the machine's networks.
+func (i *Interface) SetAddress(addr netip.Prefix) error {
+	err := i.checkRoute(addr.Masked())
 	if err == nil {
-		err = checkSubnet(self.Subnet(), others)
-	}
-	if err == nil {
-		err = configure(i.name, self)
+		err = configure(i.name, i.addr, addr)
 	}
 	if err != nil {
 		return fmt.Errorf("%w %s: %w", ErrInterface, i.name, err)
 	}
+	i.addr = addr
 	return nil
+}
+
+func (i *Interface) checkRoute(subnet netip.Prefix) error {
+	others, err := net.InterfaceAddrs()
+	if err != nil {
+		return err
+	}
+	return checkSubnet(subnet, slices.DeleteFunc(others, func(a net.Addr) bool { return a.String() == i.addr.String() }))
 }
 
 func checkSubnet(subnet netip.Prefix, others []net.Addr) error {
@@ -87,36 +98,8 @@ func checkSubnet(subnet netip.Prefix, others []net.Addr) error {
 	return nil
 }
 
-// Carry moves packets both ways until ctx or the link ends, closes the interface, and returns the cause.
-func (i *Interface) Carry(ctx context.Context, link Link) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	outward := make(chan struct{})
-	go func() {
-		defer close(outward)
-		stop(i.carryOut(link))
-	}()
-	stop(i.carryIn(ctx, link))
-	_ = i.Close() // It ends the other direction, and the cause is known.
-	<-outward
-	return context.Cause(ctx)
-}
-
-func (i *Interface) carryIn(ctx context.Context, link Link) error {
-	buffer, batch := make([]byte, headroom+ldn.MTU), make([][]byte, 1)
-	for {
-		n, err := link.ReadPacket(ctx, buffer[headroom:])
-		if err != nil {
-			return err
-		}
-		packet, ok := ldn.ParsePacket(buffer[headroom:][:n])
-		if ok && i.self.Hears(packet.Destination) && i.self.Subnet().Contains(packet.Source) {
-			batch[0] = buffer[:headroom+n]
-			_, _ = i.device.Write(batch, headroom) // The kernel refuses packets while the interface is down.
-		}
-	}
-}
-
-func (i *Interface) carryOut(link Link) error {
+// Read lends a function each IPv4 packet that the machine sends, multicast aside, until that or the interface fails.
+func (i *Interface) Read(handle func(ldn.Packet) error) error {
 	buffers, sizes := make([][]byte, i.device.BatchSize()), make([]int, i.device.BatchSize())
 	for b := range buffers {
 		buffers[b] = make([]byte, ldn.MTU)
@@ -127,15 +110,21 @@ func (i *Interface) carryOut(link Link) error {
 			return fmt.Errorf("read from %s: %w", i.name, err)
 		}
 		for b, buffer := range buffers[:count] {
-			packet, ok := ldn.ParsePacket(buffer[:sizes[b]])
-			if !ok || packet.Source != i.self.Addr || packet.Destination.IsMulticast() {
-				continue
-			}
-			if err := link.WritePacket(packet.Bytes); err != nil && !errors.Is(err, ldn.ErrUndeliverable) {
-				return err
+			if packet, ok := ldn.ParsePacket(buffer[:sizes[b]]); ok && !packet.Destination.IsMulticast() {
+				if err := handle(packet); err != nil {
+					return err
+				}
 			}
 		}
 	}
+}
+
+// Write hands the machine a packet of at most ldn.MTU bytes. It is safe for concurrent use.
+func (i *Interface) Write(packet []byte) {
+	i.writing.Lock()
+	defer i.writing.Unlock()
+	i.batch[0] = i.buffer[:headroom+copy(i.buffer[headroom:], packet)]
+	_, _ = i.device.Write(i.batch[:], headroom) // The kernel refuses packets while the interface is down.
 }
 
 // Close removes the interface.

@@ -4,14 +4,15 @@ package tun
 
 import (
 	"errors"
+	"net/netip"
 
 	wireguard "golang.zx2c4.com/wireguard/tun"
-
-	"airbridge/ldn"
 )
 
 var errNotLinux = errors.New("it needs Linux")
 
 func create(string) (wireguard.Device, error) { return nil, errNotLinux }
 
-func configure(string, ldn.Member) error { return errNotLinux }
+func configure(string, netip.Prefix, netip.Prefix) error { return errNotLinux }
+
+func route(string, netip.Addr, bool) error { return errNotLinux }

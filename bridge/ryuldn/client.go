@@ -1,0 +1,195 @@
+package ryuldn
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"errors"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"airbridge/bridge/internal/netinfo"
+	"airbridge/ldn"
+	"airbridge/radio/dot11"
+)
+
+// silence is how long a client may say nothing before it is pinged, and again before it is dropped.
+const silence = 10 * time.Second
+
+// client is one emulator's connection.
+type client struct {
+	server *Server
+	conn   net.Conn
+	// ctx ends with the connection.
+	ctx    context.Context
+	hangUp context.CancelFunc
+
+	writing sync.Mutex
+	// heard says that something has come since the last look, and stuck that a write has been under way since then.
+	heard, stuck atomic.Bool
+	pings        ldn.Answers[uint8]
+	lastPing     atomic.Uint32
+
+	// The rest belongs to the goroutine of serve.
+	self identity
+	seat *seat
+}
+
+func newClient(ctx context.Context, s *Server, conn net.Conn) *client {
+	c := &client{server: s, conn: conn}
+	c.ctx, c.hangUp = context.WithCancel(ctx)
+	return c
+}
+
+func (c *client) serve() {
+	var supervising sync.WaitGroup
+	defer c.server.forget(c)
+	defer supervising.Wait()
+	defer c.leave()
+	defer c.hangUp()
+	supervising.Go(func() { c.supervise(&supervising) })
+	r := bufio.NewReader(c.conn)
+	for body := []byte(nil); ; {
+		var (
+			k   kind
+			err error
+		)
+		if k, body, err = readMessage(r, body); err == nil {
+			c.heard.Store(true)
+			err = c.handle(k, body)
+		}
+		if errors.Is(err, ErrMalformed) || errors.Is(err, netinfo.ErrMalformed) {
+			c.server.config.Logger.Warn("an emulator was dropped", "address", c.conn.RemoteAddr(), "cause", err)
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// supervise drops a client that has fallen silent or stopped reading, and closes the connection in the end.
+// It looks now and then, so that a packet's route sets no deadlines.
+func (c *client) supervise(pinging *sync.WaitGroup) {
+	defer c.conn.Close()
+	defer c.hangUp()
+	const looks = 2
+	for quiet, clock := 0, time.Tick(silence/looks); quiet < 2*looks; {
+		select {
+		case <-clock:
+		case <-c.ctx.Done():
+			return
+		}
+		if c.writing.TryLock() {
+			c.writing.Unlock()
+		} else if c.stuck.Swap(true) {
+			return
+		}
+		if quiet++; c.heard.Swap(false) {
+			quiet = 0
+		} else if quiet == looks {
+			pinging.Go(func() { _ = c.ping(c.ctx) }) // Any message will do for an answer.
+		}
+	}
+}
+
+func (c *client) ping(ctx context.Context) error {
+	id := uint8(c.lastPing.Add(1))
+	return c.pings.Ask(ctx, id, func() { c.send(message(ping, pingBody{ID: id})) })
+}
+
+// send writes whole messages. A failure ends the connection.
+func (c *client) send(messages []byte) {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if _, err := c.conn.Write(messages); err != nil {
+		c.hangUp()
+	}
+	c.stuck.Store(false)
+}
+
+// with reads a body and hands it on.
+func with[T any](body []byte, handle func(request *T, rest []byte)) error {
+	request, rest, err := netinfo.Parse[T](body)
+	if err == nil {
+		handle(&request, rest)
+	}
+	return err
+}
+
+func (c *client) handle(k kind, body []byte) error {
+	switch k {
+	case proxyData:
+		return c.forward(body)
+	case initialize:
+		return with(body, func(last *identity, _ []byte) { c.initialize(*last) })
+	case scan:
+		return with(body, func(f *filter, _ []byte) { c.scan(f) })
+	case create:
+		return with(body, func(r *createRequest, appData []byte) { c.create(&r.Security, r.User, r.Network, nil, appData) })
+	case createPrivate:
+		return with(body, func(r *createPrivateRequest, appData []byte) {
+			c.create(&r.Security, r.User, r.Network, &r.Parameter, appData)
+		})
+	case connect:
+		return with(body, func(r *connectRequest, _ []byte) { c.connect(&r.Security, r.User, r.AppVersion, r.Network.Session) })
+	case connectPrivate:
+		return with(body, func(r *connectPrivateRequest, _ []byte) {
+			c.connect(&r.Security, r.User, r.AppVersion, r.Parameter.Session)
+		})
+	case disconnect:
+		c.leave()
+	case setAcceptPolicy:
+		return with(body, func(p *ldn.Policy, _ []byte) { c.update(func(n *ldn.Network) { n.Policy = *p }) })
+	case setAdvertiseData:
+		c.update(func(n *ldn.Network) { n.AppData = body })
+	case reject:
+		return with(body, func(r *rejection, _ []byte) { c.kick(r.Slot) })
+	case ping:
+		return with(body, func(p *pingBody, _ []byte) {
+			if p.Requester == 0 {
+				c.pings.Answer(p.ID)
+			} else {
+				c.send(message(ping, *p))
+			}
+		})
+	case proxyConnect:
+		// A game's TCP is not carried, and is refused so that the game does not wait for it.
+		return with(body, func(route *[routeSize]byte, _ []byte) {
+			back := slices.Concat(route[6:12], route[:6], route[12:], make([]byte, 4))
+			c.send(append(appendHeader(nil, proxyDisconnect, len(back)), back...))
+		})
+	}
+	return nil
+}
+
+// initialize answers with the identity that the client was last given, if it is still free, or a new one.
+func (c *client) initialize(last identity) {
+	if c.self.MAC.IsZero() && last.MAC.IsStation() && c.server.identify(c, last.MAC) {
+		c.self = last
+	}
+	c.send(message(initialize, c.identity()))
+}
+
+func (c *client) identity() identity {
+	for c.self.MAC.IsZero() {
+		if mac := dot11.RandomMAC(); c.server.identify(c, mac) {
+			c.self.MAC = mac
+			rand.Read(c.self.ID[:])
+		}
+	}
+	return c.self
+}
+
+// scan answers with the open networks that the filter wants, the client's own aside.
+func (c *client) scan(f *filter) {
+	var replies []byte
+	for _, s := range c.server.Networks() {
+		if info := netinfo.New(&s.Network); f.matches(&info) && info.Policy != ldn.Closed && s.Network.Host().MAC != c.self.MAC {
+			replies = append(replies, message(scanReply, info)...)
+		}
+	}
+	c.send(appendHeader(replies, scanReplyEnd, 0))
+}
