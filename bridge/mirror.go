@@ -28,6 +28,8 @@ type Side struct {
 	// Name stands for it in events.
 	Name   string
 	Medium ldn.Medium
+	// Channel is where mirrors are hosted on a radio; by default the one that is quietest at first.
+	Channel dot11.Channel
 	// Late are players on this side whose seat was once not ready in time. Theirs is taken before they ask.
 	Late []ldn.Member
 }
@@ -68,7 +70,7 @@ func (m *Mirror) Run(ctx context.Context) error {
 	defer m.closeSession(errors.New("the bridge has stopped"))
 	m.origins, m.wake = map[networkKey]*origin{}, make(chan struct{}, 1)
 	for i := range m.sides {
-		m.sides[i] = &side{Side: m.Sides[i], air: ldn.Air{BSSID: dot11.RandomMAC()}}
+		m.sides[i] = &side{Side: m.Sides[i], air: ldn.Air{BSSID: dot11.RandomMAC(), Channel: m.Sides[i].Channel}}
 		m.sides[i].Late = slices.Clone(m.sides[i].Late)
 		watches.Go(func() { stop(m.watch(ctx, m.sides[i])) })
 	}

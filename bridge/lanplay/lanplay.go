@@ -14,7 +14,6 @@ import (
 
 	"airbridge/bridge/lan"
 	"airbridge/bridge/mitm"
-	"airbridge/ldn"
 )
 
 // Port is where a relay usually listens.
@@ -39,19 +38,14 @@ var (
 type Config struct {
 	// User and Password are for a relay that asks for them.
 	User, Password string
-	// Game is that of mitm.Config.
-	Game ldn.CommunicationID
 	// Publish lets the relay list a network that we host, with its players' names.
 	Publish bool
 	// Logger is given the relay's messages, and warned when it falls silent. It may be nil.
 	Logger *slog.Logger
 }
 
-// Dial enters the relay at HOST or HOST:PORT.
+// Dial enters the relay at HOST:PORT.
 func Dial(ctx context.Context, relay string, config Config) (*mitm.Medium, error) {
-	if _, _, err := net.SplitHostPort(relay); err != nil {
-		relay = fmt.Sprintf("%s:%d", relay, Port)
-	}
 	conn, err := new(net.Dialer).DialContext(ctx, "udp", relay)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNoRelay, err)
@@ -68,6 +62,6 @@ func New(ctx context.Context, conn net.Conn, config Config) (*mitm.Medium, error
 	}
 	// Everyone on the relay gets each scan, so they are fewer than on a LAN, and more of them are lost.
 	return mitm.New(mitm.Config{
-		Game: config.Game, ScanPeriod: 500 * time.Millisecond, Misses: 4, Directory: directory, Publish: config.Publish, Logger: config.Logger,
+		ScanPeriod: 500 * time.Millisecond, Misses: 4, Directory: directory, Publish: config.Publish, Logger: config.Logger,
 	}, lan.NewStack(w)), nil
 }

@@ -29,7 +29,8 @@ var (
 	ErrNoAddress = errors.New("there is no free address for a member")
 )
 
-// OwnID is what some games give as their communication id, meaning their own. ldn_mitm passes it on as it is.
+// OwnID is what some games give as their communication id, meaning their own. ldn_mitm passes it on as it is,
+// and so does Watch.
 const OwnID = ^ldn.CommunicationID(0)
 
 // LAN is a subnet with ldn_mitm peers on it. Package lan has several.
@@ -72,8 +73,6 @@ type Handler interface {
 
 // Config describes a Medium.
 type Config struct {
-	// Game, if not zero, is what a network that advertises OwnID is taken to be.
-	Game ldn.CommunicationID
 	// ScanPeriod is by default 200 ms: if it is longer, consoles join turns of hosting that have ended.
 	ScanPeriod time.Duration
 	// Misses is how many scans a network may leave unanswered before it is gone; by default 2.
@@ -127,6 +126,9 @@ func (m *Medium) Close() error {
 	}
 	return errors.Join(errs...)
 }
+
+// Subnet returns that of the first LAN.
+func (m *Medium) Subnet() netip.Prefix { return m.ports[0].lan.Addr().Masked() }
 
 // HostAddr returns a free address for the host of a new network, which peers on the first LAN can reach.
 func (m *Medium) HostAddr(ctx context.Context) (netip.Addr, error) {

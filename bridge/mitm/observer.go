@@ -51,8 +51,7 @@ func (o *Observer) Add(ip ldn.Packet) (news []*ldn.Network) {
 
 func (o *Observer) record(n *ldn.Network) (isNews bool) {
 	old := o.networks[n.Host().Addr]
-	isTwin := old != nil && n.ID.Communication == OwnID && old.ID.Communication != OwnID && old.ID.Session == n.ID.Session
-	if !n.Host().Addr.IsValid() || isTwin || reflect.DeepEqual(old, n) {
+	if !n.Host().Addr.IsValid() || old != nil && isTwin(n, old) || reflect.DeepEqual(old, n) {
 		return false
 	}
 	for _, m := range n.Members {

@@ -12,8 +12,6 @@ import (
 // heard is a network that has answered a scan.
 type heard struct {
 	ldn.Network
-	// vague says that it gave OwnID.
-	vague bool
 	// misses counts the scans since its last answer, the one under way included.
 	misses int
 }
@@ -58,12 +56,9 @@ func (p *port) age(most int) {
 	})
 }
 
-// resolve puts the chosen game in place of OwnID, and reports whether the network gave that.
-func (m *Medium) resolve(n *ldn.Network) (vague bool) {
-	if vague = n.ID.Communication == OwnID; vague && m.config.Game != 0 {
-		n.ID.Communication = m.config.Game
-	}
-	return vague
+// isTwin reports whether a network is another over again with OwnID, as a bridge answers a scan.
+func isTwin(n, other *ldn.Network) bool {
+	return n.ID.Communication == OwnID && other.ID.Communication != OwnID && n.ID.Session == other.ID.Session
 }
 
 func (p *port) hearNetwork(n ldn.Network) {
@@ -73,17 +68,16 @@ func (p *port) hearNetwork(n ldn.Network) {
 		return
 	}
 	news := &heard{Network: n}
-	news.vague = p.medium.resolve(&news.Network)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	// An address has one network. A bridge answers for it twice, the second time with OwnID.
+	// An address has one network.
 	i := slices.IndexFunc(p.heard, func(h *heard) bool { return h.Host().Addr == host.Addr })
 	switch {
 	case p.scanPort.Load() == 0, i < 0 && len(p.heard) >= ldn.MaxNetworks:
 		return
 	case i < 0:
 		p.heard = append(p.heard, news)
-	case news.vague && !p.heard[i].vague && p.heard[i].ID.Session == n.ID.Session:
+	case isTwin(&n, &p.heard[i].Network):
 		return
 	default:
 		if old := (ldn.Sighting{Network: p.heard[i].Network, Gone: true}); !old.Same(ldn.Sighting{Network: news.Network}) {

@@ -27,7 +27,8 @@ type client struct {
 	ctx    context.Context
 	hangUp context.CancelFunc
 
-	writing sync.Mutex
+	// writing holds a token during each write.
+	writing chan struct{}
 	// heard says that something has come since the last look, and stuck that a write has been under way since then.
 	heard, stuck atomic.Bool
 	pings        ldn.Answers[uint8]
@@ -39,7 +40,7 @@ type client struct {
 }
 
 func newClient(ctx context.Context, s *Server, conn net.Conn) *client {
-	c := &client{server: s, conn: conn}
+	c := &client{server: s, conn: conn, writing: make(chan struct{}, 1)}
 	c.ctx, c.hangUp = context.WithCancel(ctx)
 	return c
 }
@@ -82,9 +83,7 @@ func (c *client) supervise(pinging *sync.WaitGroup) {
 		case <-c.ctx.Done():
 			return
 		}
-		if c.writing.TryLock() {
-			c.writing.Unlock()
-		} else if c.stuck.Swap(true) {
+		if len(c.writing) > 0 && c.stuck.Swap(true) {
 			return
 		}
 		if quiet++; c.heard.Swap(false) {
@@ -102,12 +101,12 @@ func (c *client) ping(ctx context.Context) error {
 
 // send writes whole messages. A failure ends the connection.
 func (c *client) send(messages []byte) {
-	c.writing.Lock()
-	defer c.writing.Unlock()
+	c.writing <- struct{}{}
 	if _, err := c.conn.Write(messages); err != nil {
 		c.hangUp()
 	}
 	c.stuck.Store(false)
+	<-c.writing
 }
 
 // with reads a body and hands it on.

@@ -21,6 +21,9 @@ import (
 // Channels are those that consoles use. Games keep to the first three unless they choose otherwise.
 var Channels = []dot11.Channel{1, 6, 11, 36, 40, 44, 48}
 
+// ErrNoFreeCard is returned for one seat more than there are cards. It is also a radio.ErrBusy.
+var ErrNoFreeCard = fmt.Errorf("%w: each seat needs a card of its own", radio.ErrBusy)
+
 // Config describes a Medium.
 type Config struct {
 	// Keys may be nil; encrypted networks are then only listed.
@@ -72,7 +75,7 @@ func (m *Medium) take(channel dot11.Channel) (*radio.Card, error) {
 		m.stopHopping()
 	}
 	if len(m.idle) == 0 {
-		return nil, fmt.Errorf("%w: each seat needs a card of its own, and none of the %d is free", radio.ErrBusy, len(m.cards))
+		return nil, fmt.Errorf("%w, and none of the %d is free", ErrNoFreeCard, len(m.cards))
 	}
 	i := max(0, slices.IndexFunc(m.idle, suits))
 	card := m.idle[i]

@@ -11,7 +11,7 @@ import (
 	"unicode/utf16"
 
 	"airbridge/ldn"
-	"airbridge/ldn/internal/userfile"
+	"airbridge/ldn/userfile"
 	"airbridge/radio/testvec"
 )
 

@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"airbridge/ldn/internal/userfile"
+	"airbridge/ldn/userfile"
 )
 
 // Load reads the key file at a path.

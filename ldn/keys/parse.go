@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"airbridge/ldn"
-	"airbridge/ldn/internal/userfile"
+	"airbridge/ldn/userfile"
 )
 
 // ErrBadFile is returned for a file that is not a prod.keys, or that contradicts itself.

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"airbridge/ldn"
-	"airbridge/ldn/internal/userfile"
+	"airbridge/ldn/userfile"
 	"airbridge/radio/dot11"
 )
 

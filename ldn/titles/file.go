@@ -16,7 +16,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"airbridge/ldn"
-	"airbridge/ldn/internal/userfile"
+	"airbridge/ldn/userfile"
 )
 
 // ErrBadFile is returned for a title file that cannot be read.

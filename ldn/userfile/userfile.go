@@ -1,4 +1,3 @@
-// Package userfile finds and reads the text files that a user keeps.
 package userfile
 
 import (
