@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"slices"
+	"time"
 
 	"airbridge/ldn"
 )
@@ -10,6 +11,19 @@ func (s *side) late() []ldn.Member {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.Late[:min(len(s.Late), ldn.MaxMembers-1)])
+}
+
+// seatEarly takes the seat of the mirror's Early, and tries again until that has worked once. The caller holds mu.
+func (s *session) seatEarly() {
+	const pause = 3 * time.Second
+	if s.to.Early == nil || s.ended.Err() != nil || s.early != nil && (s.early.err == nil || time.Since(s.earlyAt) < pause) {
+		return
+	}
+	if s.early != nil {
+		s.tellOnce(s.event(Refused, *s.to.Early, s.early.err))
+	}
+	s.early, s.earlyAt = s.begin(*s.to.Early, nil), time.Now()
+	s.early.ahead = true
 }
 
 // setLate remembers a player whose seat came too late, or forgets one who did not come for it.

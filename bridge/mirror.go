@@ -32,6 +32,9 @@ type Side struct {
 	Channel dot11.Channel
 	// Late are players on this side whose seat was once not ready in time. Theirs is taken before they ask.
 	Late []ldn.Member
+	// Early, if set, is a player on this side who must know its address before it can ask for a seat. Its seat is taken
+	// as soon as a mirror opens, and the medium finds it among the Reserved.
+	Early *ldn.Member
 }
 
 // Mirror is a bridge between two media. Its fields must not change once it runs.

@@ -212,7 +212,7 @@ func (s *session) lose(st *seat, cause error) {
 func (s *session) expire(st *seat) {
 	s.mu.Lock()
 	s.catchUp()
-	unused := !st.joined && s.drop(st, errUnused) && st.ahead
+	unused := !st.joined && s.drop(st, errUnused) && st.ahead && st != s.early
 	s.mu.Unlock()
 	if unused {
 		s.setLate(st.player, false)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"airbridge/ldn"
 )
@@ -36,6 +37,9 @@ type session struct {
 	// leaving is closed, for each player whose seat is being given back, when that is done.
 	leaving map[ldn.MAC]chan struct{}
 	gauges  map[ldn.MAC]*gauge
+	// early is the last seat that was begun for the side's Early, and earlyAt when.
+	early   *seat
+	earlyAt time.Time
 	told    string
 }
 
@@ -78,6 +82,7 @@ func (s *session) start() {
 	for _, player := range s.to.late() {
 		s.begin(player, nil).ahead = true
 	}
+	s.seatEarly()
 	s.sync()
 }
 
@@ -101,6 +106,7 @@ func (s *session) see(n ldn.Network) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.seen = n
+	s.seatEarly()
 	s.sync()
 }
 
@@ -131,9 +137,16 @@ func (s *session) sync() {
 	actual := s.actual()
 	s.route(&actual)
 	err := s.hosted.Update(func(n *ldn.Network) { s.copyTable(n, &actual) })
-	if errors.Is(err, ldn.ErrInvalid) && err.Error() != s.told {
-		s.told = err.Error()
-		s.mirror.report(s.event(Failed, ldn.Member{}, err))
+	if errors.Is(err, ldn.ErrInvalid) {
+		s.tellOnce(s.event(Failed, ldn.Member{}, err))
+	}
+}
+
+// tellOnce reports a failure, unless it is the same as the last. The caller holds mu.
+func (s *session) tellOnce(e Event) {
+	if e.Err.Error() != s.told {
+		s.told = e.Err.Error()
+		s.mirror.report(e)
 	}
 }
 

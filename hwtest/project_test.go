@@ -15,12 +15,12 @@ import (
 	"airbridge/radio/testvec"
 )
 
-// layers are the top-level folders. Each may import only itself and those after it.
-var layers = []string{"hwtest", "cmd", "bridge", "sunrise", "pia", "ldn", "radio"}
+// folders are the top-level ones, in layers. Each may import only itself and those after it.
+var folders = []string{"hwtest", "cmd", "bridge", "sunrise", "pia", "ldn", "radio"}
 
 func layerOf(path string) int {
 	top, _, _ := strings.Cut(path, "/")
-	return slices.Index(layers, top)
+	return slices.Index(folders, top)
 }
 
 func TestImportsRunDownTheLayers(t *testing.T) {

@@ -22,6 +22,9 @@ type LocalConfig struct {
 	Name string
 	// Home is the emulator's address while it is not to join a network that needs another.
 	Home netip.Prefix
+	// AwaitSeat says that the host's choice of address cannot be foreseen, as a console's cannot. The interface then
+	// moves only to a reserved seat.
+	AwaitSeat bool
 	// Ports are opened to the members, beside ldn_mitm's and the game's usual one. See tun.Guard.
 	Ports []uint16
 	// Moved, if set, is told each address that the interface is given, the first included.
@@ -90,7 +93,10 @@ func (l *local) Fit(n *ldn.Network) error {
 		return err
 	}
 	if slices.Contains(bound, netip.AddrPortFrom(current.Addr(), mitm.Port)) {
-		return fmt.Errorf("%w: it has %s, and needs %s", ErrEmulatorBusy, current.Addr(), wanted.Addr())
+		return fmt.Errorf("%w, %s", ErrEmulatorBusy, current.Addr())
+	}
+	if l.config.AwaitSeat && n != nil && len(n.Reserved) == 0 {
+		return nil
 	}
 	return l.move(wanted)
 }

@@ -207,7 +207,7 @@ func (w *wire) WritePacket(b []byte) error {
 
 func (w *wire) IsFree(ctx context.Context, addr netip.Addr) bool {
 	return !w.isKnown(addr) && lan.IsSilent(ctx, &w.senders, addr, probes, probePatience, func() {
-		_ = w.WritePacket(mitm.Echo(w.Addr().Addr(), addr, 0)) // It cannot fail.
+		_ = w.WritePacket(mitm.Probe(w.Addr().Addr(), addr, 0)) // It cannot fail.
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"slices"
@@ -182,7 +183,7 @@ func (h *host) serve(conn net.Conn) {
 	}
 }
 
-func readConnect(conn net.Conn) (ldn.Member, error) {
+func readConnect(conn io.Reader) (ldn.Member, error) {
 	p, err := readPacket(conn)
 	if err == nil && p.kind != connect {
 		err = ErrMalformed

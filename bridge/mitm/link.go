@@ -1,16 +1,8 @@
 package mitm
 
 import (
-	"context"
-	"encoding/binary"
 	"fmt"
-	mathrand "math/rand/v2"
 	"net"
-	"net/netip"
-	"slices"
-
-	"github.com/gopacket/gopacket"
-	"github.com/gopacket/gopacket/layers"
 
 	"airbridge/ldn"
 )
@@ -22,8 +14,6 @@ type link struct {
 	end   func(error)
 	// host is nil for a station.
 	host *host
-	// probes wait for echo replies, by their identifier.
-	probes ldn.Answers[uint32]
 	// closed is closed when nothing of the link is left.
 	closed chan struct{}
 }
@@ -55,34 +45,10 @@ func (l *link) receive(p *ldn.Packet, toAll bool) {
 	if _, ours := s.Our(p.Destination); !ours && !toAll && !s.IsBroadcast(p.Destination) {
 		return
 	}
-	const echoSize = 8
-	if icmp := p.Transport(); p.Protocol() == layers.IPProtocolICMPv4 && len(icmp) >= echoSize &&
-		icmp[0] == layers.ICMPv4TypeEchoReply && string(icmp[echoSize:]) == probeText {
-		l.probes.Answer(binary.BigEndian.Uint32(icmp[4:]))
-		return
-	}
 	if all := s.Self.Broadcast(); toAll && p.Destination != all {
 		p.Redirect(all)
 	}
 	l.state.Deliver(p.Bytes)
-}
-
-const probeText = "airbridge probe"
-
-// Echo returns an ICMP echo request.
-func Echo(from, to netip.Addr, id uint32) []byte {
-	buffer := gopacket.NewSerializeBuffer()
-	_ = gopacket.SerializeLayers(buffer, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true}, // IPv4 addresses cannot fail.
-		&layers.IPv4{Version: 4, TTL: 64, Protocol: layers.IPProtocolICMPv4, SrcIP: from.AsSlice(), DstIP: to.AsSlice()},
-		&layers.ICMPv4{TypeCode: layers.CreateICMPv4TypeCode(layers.ICMPv4TypeEchoRequest, 0), Id: uint16(id >> 16), Seq: uint16(id)},
-		gopacket.Payload(probeText))
-	return slices.Clone(buffer.Bytes())
-}
-
-// Probe implements ldn.Prober, with an ICMP echo.
-func (l *link) Probe(ctx context.Context, member ldn.Member) error {
-	id := mathrand.Uint32()
-	return l.probes.Ask(ctx, id, func() { _ = l.WritePacket(Echo(l.state.Self().Addr, member.Addr, id)) }) // Then it is lost.
 }
 
 // Close implements ldn.Link.

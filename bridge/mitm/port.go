@@ -23,6 +23,8 @@ type port struct {
 	// links is replaced, never changed, so that a packet's route takes no lock.
 	links    atomic.Pointer[[]*link]
 	scanPort atomic.Uint32
+	// probes wait for echo replies, by their identifier.
+	probes ldn.Answers[uint32]
 	// joining lets one member at a time choose an address.
 	joining sync.Mutex
 
@@ -69,6 +71,9 @@ func (p *port) Failed(err error) {
 func (p *port) Receive(packet ldn.Packet) {
 	if _, to, ok := packet.Ports(); ok && packet.Protocol() == layers.IPProtocolUDP && (to == Port || uint32(to) == p.scanPort.Load()) {
 		p.hearControl(packet)
+		return
+	}
+	if p.hearProbe(packet) {
 		return
 	}
 	toAll := packet.Destination == ldn.Broadcast(p.lan.Addr())

@@ -45,7 +45,8 @@ is as for "join", and is needed only if there are several.`,
 			})
 		},
 	}
-	f.medium.register(command, listenUsage)
+	command.Flags().StringVar(&f.medium.via, "via", "air", "the `ENDPOINT`: air, or air:CARD with an interface name or MAC address")
+	f.medium.registerCard(command, listenUsage)
 	f.game.registerTitle(command)
 	command.Flags().StringVarP(&f.medium.recording.path, "write", "w", "", "the new pcapng `FILE`, or - for standard output (default: named by the time)")
 	command.Flags().DurationVar(&f.duration, "duration", 0, "stop after this long")

@@ -58,7 +58,7 @@ and Pia's messages. It reads pcap and pcapng, from the air or from a wire.`,
 		f.assumed = cmp.Or(f.assumed, new(ldn.Network))
 		return f.assumed
 	}
-	flags.Func("session-id", "for Pia 6 in a wired capture of local wireless: the session id, in `HEX`", func(text string) (err error) {
+	flags.Func("session-id", "for Pia 6 in a wired capture of local wireless that lacks ldn_mitm's tables: the session id, in `HEX`", func(text string) (err error) {
 		assumed().ID.Session, err = parseBlock(text)
 		return err
 	})
@@ -128,8 +128,9 @@ func (a *app) decode(ctx context.Context, path string, f *decodeFlags) error {
 	}
 	// Nothing is left waiting in a buffer while the input is.
 	in.beforeRead = func() error { return cmp.Or(t.flushExport(), out.flush()) }
-	air.Wire = t.dissector
-	decoder := sniff.NewDecoder(air, t)
+	handler := &mitmTimeline{timeline: t}
+	air.Wire = handler
+	decoder := sniff.NewDecoder(air, handler)
 	if in.size == 0 {
 		in.beforeRead = impatient(decoder, in.beforeRead)
 	}

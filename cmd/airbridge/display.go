@@ -2,11 +2,13 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -32,8 +34,9 @@ type display struct {
 
 	mu sync.Mutex
 	// writeErr is the first failure to write a result.
-	writeErr    error
-	statusShown bool
+	writeErr error
+	// statusLines counts those of the status, on the last of which the cursor stands.
+	statusLines int
 	line        []byte
 }
 
@@ -104,8 +107,23 @@ func appendValue[T any](b []byte, value T) []byte {
 // note writes a line of progress, or a warning.
 func (d *display) note(line string) { d.write(d.stderr, printable(line)) }
 
-// table writes rows in columns as wide as their widest cells.
+// tell writes an event that is progress to a person, and a result to a program.
+func (d *display) tell(e event) {
+	if d.json {
+		d.show(e)
+	} else {
+		d.note(e.text())
+	}
+}
+
 func (d *display) table(rows [][]string) {
+	for _, line := range tabulate(rows) {
+		d.write(d.stdout, line)
+	}
+}
+
+// tabulate returns rows in columns as wide as their widest cells.
+func tabulate(rows [][]string) (lines []string) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i := range row {
@@ -118,8 +136,9 @@ func (d *display) table(rows [][]string) {
 		for i, cell := range row {
 			line.WriteString(cell + strings.Repeat(" ", widths[i]-columns(cell)+2))
 		}
-		d.write(d.stdout, strings.TrimRight(line.String(), " "))
+		lines = append(lines, strings.TrimRight(line.String(), " "))
 	}
+	return lines
 }
 
 // columns returns how much room a text takes in a terminal. Players' names are often Japanese.
@@ -140,34 +159,40 @@ func (d *display) write(w io.Writer, line string) {
 }
 
 func (d *display) writeLocked(w io.Writer, b []byte) {
-	if d.statusShown && (w == d.stderr || isTerminal(w)) {
-		_, _ = io.WriteString(d.stderr, eraseLine) // Progress that cannot be shown is no loss.
-		d.statusShown = false
+	if d.statusLines > 0 && (w == d.stderr || isTerminal(w)) {
+		_, _ = io.WriteString(d.stderr, eraseLine+strings.Repeat(lineUp+eraseLine, d.statusLines-1)) // Progress that cannot be shown is no loss.
+		d.statusLines = 0
 	}
 	if _, err := w.Write(b); w == d.stdout && d.writeErr == nil {
 		d.writeErr = err
 	}
 }
 
-const eraseLine = "\r\x1b[K"
+const eraseLine, lineUp = "\r\x1b[K", "\x1b[A"
 
-// status keeps one line up to date, if standard error is a terminal. An empty one takes it away.
-func (d *display) status(line string) {
+// status keeps some lines up to date, if standard error is a terminal. An empty one takes them away.
+func (d *display) status(lines ...string) {
 	file, ok := d.stderr.(*os.File)
 	if !ok {
 		return
 	}
-	room, _, err := term.GetSize(int(file.Fd()))
+	room, height, err := term.GetSize(int(file.Fd()))
 	if err != nil {
 		return
 	}
-	for line = printable(line); room > 0 && columns(line) >= room; {
-		line = string([]rune(line)[:utf8.RuneCountInString(line)-1]) // A wrapped line cannot be erased.
+	// A line that wraps or scrolls away cannot be erased.
+	lines = slices.Clone(lines[:min(len(lines), cmp.Or(height, len(lines)))])
+	for i, line := range lines {
+		for line = printable(line); room > 0 && columns(line) >= room; {
+			line = string([]rune(line)[:utf8.RuneCountInString(line)-1])
+		}
+		lines[i] = line
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.writeLocked(d.stderr, []byte(line))
-	d.statusShown = line != ""
+	if d.writeLocked(d.stderr, []byte(strings.Join(lines, "\n"))); lines[0] != "" {
+		d.statusLines = len(lines)
+	}
 }
 
 func isTerminal(w io.Writer) bool {

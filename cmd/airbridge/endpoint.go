@@ -40,10 +40,13 @@ func parseEndpoint(text string) (endpoint, error) {
 		valid = false
 	}
 	if !valid {
-		return endpoint{}, usagef("the endpoint %q is not %s", text, endpointForms)
+		return endpoint{}, usagef("an endpoint that begins %q is not one of %s", kind, endpointForms) // The rest may be a secret.
 	}
 	return e, nil
 }
+
+// String returns the endpoint as it is typed, which may be with a secret.
+func (e endpoint) String() string { return strings.TrimSuffix(string(e.kind)+":"+e.detail, ":") }
 
 // cards returns the names of an air endpoint's cards. An empty name stands for the best card.
 func (e endpoint) cards() []string { return strings.Split(e.detail, ",") }

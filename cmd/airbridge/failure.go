@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"airbridge/ldn"
@@ -23,6 +24,7 @@ import (
 var (
 	errUsage        = errors.New("wrong usage")
 	errNothingHeard = errors.New("nothing heard")
+	errNobodyHosts  = errors.New("nobody hosts")
 	errInput        = errors.New("cannot read the file")
 	errLostDatagram = errors.New("a UDP datagram lacks a fragment, or is malformed")
 	errAmbiguous    = errors.New("more than one network would do")
@@ -50,7 +52,9 @@ type remedy struct {
 func is(target error) func(error) bool { return func(err error) bool { return errors.Is(err, target) } }
 
 // remedies is searched from the top.
-var remedies = []remedy{
+var remedies = slices.Concat(bridgeRemedies, mediaRemedies, radioRemedies)
+
+var radioRemedies = []remedy{
 	{is(keys.ErrNoKeys), "keys", fixKeys},
 	{is(keys.ErrBadFile), "keys", fixKeys},
 	{func(err error) bool {
@@ -94,6 +98,7 @@ var remedies = []remedy{
 	{is(radio.ErrNoTransmit), "card", "use channel 1, 6 or 11, or set your country with \"iw reg set XX\""},
 
 	{is(errNothingHeard), "scan", "open the game's local wireless room on the console, near the card, which must support 802.11n"},
+	{is(errNobodyHosts), "scan", "open the game's local wireless room on the other side, and check that its firewall allows the port: 11452, or 30456 for ryuldn"},
 	{is(ldn.ErrNotFound), "scan", "run \"airbridge scan\" to see what is in range"},
 	{is(errAmbiguous), "scan", "name one as the NETWORK argument"},
 

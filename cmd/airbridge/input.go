@@ -26,7 +26,7 @@ type input struct {
 }
 
 func (a *app) openInput(ctx context.Context, path string) (*input, error) {
-	in := &input{ctx: ctx, source: a.stdin, close: func() {}, beforeRead: func() error { return nil }, progress: a.status, shown: time.Now()}
+	in := &input{ctx: ctx, source: a.stdin, close: func() {}, beforeRead: func() error { return nil }, progress: func(line string) { a.status(line) }, shown: time.Now()}
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {

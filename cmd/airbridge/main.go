@@ -51,6 +51,7 @@ func run(ctx context.Context, args []string, a *app) int {
 	started := false
 	for _, command := range []*cobra.Command{
 		a.demoCommand(), a.scanCommand(), a.joinCommand(), a.hostCommand(), a.captureCommand(), a.decodeCommand(), a.titlesCommand(),
+		a.bridgeCommand(),
 	} {
 		work := command.RunE
 		command.RunE = func(command *cobra.Command, args []string) error {

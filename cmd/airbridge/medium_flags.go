@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -29,11 +30,43 @@ type mediumFlags struct {
 	unsafeDriver  bool
 	options       radio.Options
 	recording     recording
+
+	admitted []netip.Prefix
+	ports    []uint16
+	publish  bool
+	// game is the command's, and changed reports whether one of its flags was given.
+	game    *gameFlags
+	changed func(name string) bool
 }
 
 func (f *mediumFlags) register(command *cobra.Command, channelUsage string) {
+	command.Flags().StringVar(&f.via, "via", "air", "the `ENDPOINT`: "+endpointForms)
+	f.registerCard(command, channelUsage)
+	f.registerWired(command)
+}
+
+// registerWired adds the flags of the media other than the air.
+func (f *mediumFlags) registerWired(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&f.via, "via", "air", "the `ENDPOINT`: air, or air:CARD with an interface name or MAC address")
+	f.changed = flags.Changed
+	flags.Func("admit", "for ryuldn: let the emulator at this `ADDRESS` or subnet connect; may be repeated", func(text string) error {
+		prefix, err := netip.ParsePrefix(text)
+		if addr, notAddr := netip.ParseAddr(text); notAddr == nil {
+			prefix, err = netip.PrefixFrom(addr, addr.BitLen()), nil
+		}
+		f.admitted = append(f.admitted, prefix)
+		return err
+	})
+	flags.Func("game-port", "let players reach this `PORT` of this machine too, beside 12345; may be repeated", func(text string) error {
+		port, err := parseNumber[uint16](text)
+		f.ports = append(f.ports, port)
+		return err
+	})
+	flags.BoolVar(&f.publish, "publish", false, "for lanplay: let the relay list our network in public, with its players' names")
+}
+
+func (f *mediumFlags) registerCard(command *cobra.Command, channelUsage string) {
+	flags := command.Flags()
 	flags.StringVar(&f.keyFile, "keys", "", keysUsage)
 	flags.UintSliceVar(&f.channels, "channel", nil, channelUsage)
 	flags.Lookup("channel").DefValue = ""
@@ -84,11 +117,6 @@ func (a *app) loadKeys(path string) (*keys.Set, error) {
 		a.note("keys: " + path)
 	}
 	return keys.Load(path)
-}
-
-// withMedium runs work on the medium that --via names, and gives back what that took.
-func (a *app) withMedium(ctx context.Context, f *mediumFlags, needsKeys bool, work func(context.Context, surveyor) error) error {
-	return a.withAir(ctx, f, needsKeys, func(ctx context.Context, medium *air.Medium) error { return work(ctx, medium) })
 }
 
 // withAir runs work on the air, and gives the cards back. A missing key file and a missing card are told together.

@@ -3,12 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"strconv"
 
+	"airbridge/ldn/userfile"
 	"airbridge/radio/pcap"
 )
 
@@ -24,11 +22,8 @@ func (a *app) createCapture(path string) (io.Writer, func() error, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	// Under sudo the file is for the calling user, who could not read it otherwise.
-	user, errUser := strconv.Atoi(os.Getenv("SUDO_UID"))
-	group, errGroup := strconv.Atoi(os.Getenv("SUDO_GID"))
-	if info, err := file.Stat(); errors.Join(err, errUser, errGroup) == nil && info.Mode().IsRegular() && os.Geteuid() == 0 {
-		_ = file.Chown(user, group) // Some file systems have no owners.
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		userfile.GiveToCaller(path)
 	}
 	return file, func() error {
 		if err := file.Close(); err != nil {

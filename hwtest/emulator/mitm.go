@@ -44,7 +44,7 @@ type Mitm struct {
 
 // NewMitm enters local play.
 func NewMitm(config MitmConfig) (*Mitm, error) {
-	m := &Mitm{view: view{Received: make(chan Datagram, 4096)}, config: config, replies: make(chan Table, 64)}
+	m := &Mitm{view: view{received: make(chan Datagram, 4096)}, config: config, replies: make(chan Table, 64)}
 	err := config.Within(func() error {
 		i, err := net.InterfaceByName(config.Interface)
 		if err != nil {

@@ -49,7 +49,7 @@ type answer struct {
 // NewRyu greets the server at the other end of a connection. Slowness multiplies every deadline.
 func NewRyu(conn net.Conn, name string, slowness int) (*Ryu, error) {
 	r := &Ryu{
-		view: view{Received: make(chan Datagram, 4096)}, Ended: make(chan uint32, 16), Done: make(chan struct{}), name: name,
+		view: view{received: make(chan Datagram, 4096)}, Ended: make(chan uint32, 16), Done: make(chan struct{}), name: name,
 		slowness: time.Duration(slowness), conn: conn, answers: make(chan answer, 512), outbox: make(chan []byte, 4096), deaf: make(chan struct{}, 1),
 	}
 	r.running.Go(r.read)

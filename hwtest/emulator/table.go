@@ -101,8 +101,7 @@ type Datagram struct {
 
 // view is what a game can see of either kind of emulator.
 type view struct {
-	// Received has the datagrams of the game's port, its own broadcasts included. Past 4096, they are dropped.
-	Received chan Datagram
+	received chan Datagram
 
 	mu    sync.Mutex
 	table Table
@@ -111,10 +110,13 @@ type view struct {
 
 func (v *view) deliver(from netip.Addr, payload []byte) {
 	select {
-	case v.Received <- Datagram{from, slices.Clone(payload)}:
+	case v.received <- Datagram{from, slices.Clone(payload)}:
 	default:
 	}
 }
+
+// Datagrams has those of the game's port, its own broadcasts included. Past 4096, they are dropped.
+func (v *view) Datagrams() <-chan Datagram { return v.received }
 
 // Table returns the current table, or nil outside a network.
 func (v *view) Table() Table {

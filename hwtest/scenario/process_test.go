@@ -22,6 +22,10 @@ import (
 // event is a line of JSON from airbridge or the stand-in console.
 type event struct {
 	Type, Name, Broken, Ended string
+	Address                   address
+	Stage, Fix                string
+	Players                   []event
+	RoundTrip                 float64 `json:"round_trip_ms"`
 	IP                        netip.Addr
 	MAC                       ldn.MAC
 	HostMAC                   ldn.MAC     `json:"host_mac"`
@@ -34,6 +38,14 @@ type event struct {
 	Undecoded                 []json.RawMessage
 	Participants              []event
 	at                        time.Time
+}
+
+// address is an interface's, or a listener's.
+type address string
+
+func (a address) Addr() netip.Addr {
+	prefix, _ := netip.ParsePrefix(string(a))
+	return prefix.Addr()
 }
 
 // process is a running program.

@@ -122,13 +122,19 @@ type recording struct {
 
 func record(t *testing.T) recording {
 	r := recording{t, strings.ReplaceAll(t.Name(), "/", "-")}
-	air, err := net.InterfaceByName("hwsim0")
+	recordInterface(t, "hwsim0", layers.LinkTypeIEEE80211Radio, r.name+".pcap")
+	return r
+}
+
+// recordInterface writes all that an interface has carried to a file, when the test ends.
+func recordInterface(t *testing.T, name string, link layers.LinkType, path string) {
+	air, err := net.InterfaceByName(name)
 	check(t, err)
 	conn, err := packet.Listen(air, packet.Raw, unix.ETH_P_ALL, nil)
 	check(t, err)
 	var file bytes.Buffer
 	writer := pcapgo.NewWriter(&file)
-	check(t, writer.WriteFileHeader(1<<16, layers.LinkTypeIEEE80211Radio))
+	check(t, writer.WriteFileHeader(1<<16, link))
 	var reading sync.WaitGroup
 	reading.Go(func() {
 		for buffer := make([]byte, 1<<16); ; {
@@ -141,9 +147,8 @@ func record(t *testing.T) recording {
 	t.Cleanup(func() {
 		check(t, conn.Close())
 		reading.Wait()
-		check(t, os.WriteFile(r.name+".pcap", file.Bytes(), 0o644))
+		check(t, os.WriteFile(path, file.Bytes(), 0o644))
 	})
-	return r
 }
 
 // expect says that tshark must find some payloads, with the key of the network that the product is in.

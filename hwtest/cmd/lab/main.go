@@ -32,7 +32,31 @@ var scenarios = map[string]string{
 	"failures":      "TestFailures",
 	"card":          "TestCard.*",
 	"capture":       "TestCapture.*",
+	"emulator":      "TestEmulator.*",
 	"console":       "TestConsole.*",
+}
+
+// benchmarks are those that run outside a guest. That of the radio goes on in the guests.
+var benchmarks = map[string]func(ctx context.Context, work string) error{
+	"radio":  func(ctx context.Context, _ string) error { return benchOnHost(ctx) },
+	"decode": benchDecode,
+	"bridge": benchBridge,
+}
+
+// runBenchmarks runs some by name, or else all.
+func runBenchmarks(ctx context.Context, work string, names []string) error {
+	all := slices.Sorted(maps.Keys(benchmarks))
+	if len(names) == 0 {
+		names = all
+	}
+	var missed []error
+	for _, name := range names {
+		if benchmarks[name] == nil {
+			return fmt.Errorf("no benchmark %q; there are %s", name, strings.Join(all, ", "))
+		}
+		missed = append(missed, benchmarks[name](ctx, work))
+	}
+	return errors.Join(missed...)
 }
 
 func main() {
@@ -54,7 +78,7 @@ func planFor(names []string) (plan, error) {
 		return plan{testFlags: []string{"-test.short"}}, nil
 	case slices.Equal(names, []string{"all"}):
 		return plan{}, nil
-	case slices.Equal(names, []string{"bench"}):
+	case names[0] == "bench":
 		return plan{testFlags: []string{"-test.run=^$", "-test.bench=.", "-test.benchtime=1x"}, benchmark: true}, nil
 	}
 	var patterns []string
@@ -87,8 +111,10 @@ func run(ctx context.Context, only string, names []string) error {
 	var guests errgroup.Group
 	guests.SetLimit(runtime.NumCPU())
 	if p.benchmark {
-		failures = append(failures, benchOnHost(ctx), benchDecode(ctx, work))
-		guests.SetLimit(1)
+		failures = append(failures, runBenchmarks(ctx, work, names[1:]))
+		if guests.SetLimit(1); len(names) > 1 && !slices.Contains(names, "radio") {
+			chosen = nil
+		}
 	}
 	for i, k := range chosen {
 		guests.Go(func() error {
@@ -145,7 +171,7 @@ func (w *lineWriter) Write(b []byte) (int, error) {
 // build compiles what the guest runs, which is too slow to compile.
 func build(ctx context.Context, bin string) error {
 	for _, args := range [][]string{
-		{"build", "-o", bin + "/", "./cmd/airbridge", "./hwtest/cmd/standin"},
+		{"build", "-o", bin + "/", "./cmd/airbridge", "./hwtest/cmd/standin", "./hwtest/cmd/forward"},
 		{"test", "-c", "-tags", "guest", "-o", bin + "/scenario", "./hwtest/scenario"},
 	} {
 		command := exec.CommandContext(ctx, "go", args...)
