@@ -49,16 +49,11 @@ func run(ctx context.Context, args []string, a *app) int {
 
 	// Whatever fails before a command runs is wrong usage.
 	started := false
-	for _, command := range []*cobra.Command{
+	root.AddCommand(
 		a.demoCommand(), a.scanCommand(), a.joinCommand(), a.hostCommand(), a.captureCommand(), a.decodeCommand(), a.titlesCommand(),
-	} {
-		work := command.RunE
-		command.RunE = func(command *cobra.Command, args []string) error {
-			started = true
-			return work(command, args)
-		}
-		root.AddCommand(command)
-	}
+		a.sunriseCommand(),
+	)
+	noteStart(root, &started)
 	command, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil, ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
@@ -73,4 +68,24 @@ func run(ctx context.Context, args []string, a *app) int {
 	}
 	a.failure(err)
 	return exitFailure
+}
+
+// noteStart has a command, and all those under it, set a flag when they start to run.
+func noteStart(command *cobra.Command, started *bool) {
+	if work := command.RunE; work != nil {
+		command.RunE = func(command *cobra.Command, args []string) error {
+			*started = true
+			return work(command, args)
+		}
+	}
+	for _, child := range command.Commands() {
+		noteStart(child, started)
+	}
+}
+
+// commandGroup returns a command that only holds others. A word that names none of them is wrong usage.
+func commandGroup(name, short string, children ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(group *cobra.Command, _ []string) error { return group.Help() }}
+	group.AddCommand(children...)
+	return group
 }

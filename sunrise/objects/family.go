@@ -1,4 +1,4 @@
-package object
+package objects
 
 import (
 	"slices"
@@ -19,6 +19,14 @@ const (
 
 // Families lists those whose root is the account, in the order in which a change is pushed.
 var Families = [...]queuez.Type{AccountFamily, BannerFamily, RosterFamily, SocialFamily}
+
+// FamilyOf names a family of the account with a SOID.
+func FamilyOf(kind queuez.Type, root ws.SOID) queuez.Family {
+	if kind == OverridesFamily {
+		root = ws.OverridesSOID
+	}
+	return queuez.Family{Type: kind, Root: root}
+}
 
 // Change is how an account came to be as it is, for the link that made it so.
 type Change struct {
@@ -55,7 +63,7 @@ func View(a account.Account, family queuez.Type, change Change) *queuez.View {
 // OverridesView returns family 5.
 func OverridesView(o ws.Overrides) (*queuez.View, error) {
 	payload, err := o.Encode()
-	return &queuez.View{Family: queuez.Family{Type: OverridesFamily, Root: ws.OverridesSOID}, Entries: []*queuez.Entry{{
+	return &queuez.View{Family: FamilyOf(OverridesFamily, 0), Entries: []*queuez.Entry{{
 		Ref: queuez.Ref{ID: OverridesID, Key: ws.OverridesSOID}, Content: queuez.Content{Encoding: queuez.Packed, Image: payload},
 	}}}, err
 }
@@ -82,7 +90,7 @@ func (v view) addAccount(a account.Account, change Change) {
 	e.Wave = waveAccount
 	showPickups(e, accountChangesAt, change.InProfile)
 	if change.Before.State != nil && a.Changing != change.Before.Changing {
-		e.From = withSelected(e.Image, shownAsSelected(change.Before))
+		e.Resend, e.From = true, withSelected(e.Image, shownAsSelected(change.Before))
 		e.Change = &queuez.Content{Encoding: queuez.Packed, Image: ws.EncodeSelection(shownAsSelected(a))}
 	}
 	if a.Selected() != nil {

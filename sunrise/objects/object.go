@@ -1,7 +1,7 @@
-// Package object turns an account into the game's own structures, and those into queuez families.
+// Package objects turns an account into the game's own structures, and those into queuez families.
 //
 // Images are little-endian, and every byte that is not written is zero.
-package object
+package objects
 
 import (
 	"encoding/binary"
