@@ -4,6 +4,7 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"io"
+	"slices"
 )
 
 // Nonce counts the frames of one direction.
@@ -70,14 +71,24 @@ func (s *Stream) Read(r io.Reader) (Message, error) {
 	if err != nil {
 		return Message{}, err
 	}
-	if frame.Type != Encrypted || len(frame.Payload) < tagSize {
+	if frame.Type != Encrypted {
 		return Message{}, violation("a frame after the hello is not encrypted")
 	}
-	sealed := append(frame.Payload[tagSize:], frame.Payload[:tagSize]...)
+	plain, err := s.Open(frame.Payload)
+	if err != nil {
+		return Message{}, err
+	}
+	return ParseMessage(plain, s.from)
+}
+
+// Open decrypts the payload of the next frame.
+func (s *Stream) Open(payload []byte) ([]byte, error) {
+	tag := min(tagSize, len(payload))
+	sealed := slices.Concat(payload[tag:], payload[:tag])
 	plain, err := s.aead.Open(sealed[:0], s.nonce[:], sealed, nil)
 	if err != nil {
-		return Message{}, violation("a frame has a wrong tag")
+		return nil, violation("a frame has a wrong tag")
 	}
 	s.nonce = s.nonce.Next()
-	return ParseMessage(plain, s.from)
+	return plain, nil
 }

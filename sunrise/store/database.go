@@ -61,12 +61,12 @@ func (f Format) Open(path string) (db *Database, err error) {
 		return nil, err
 	}
 	version, err := f.versionOf(db)
+	if err == nil && version != f.Version {
+		err = db.Write(func() error { return f.upgrade(db) })
+	}
 	if err == nil {
 		// With FULL, truncating the journal is synced. Deleting it is not, so a power cut could undo the last commit.
 		err = db.Script("PRAGMA journal_mode = TRUNCATE")
-	}
-	if err == nil && version != f.Version {
-		err = db.Write(func() error { return f.upgrade(db) })
 	}
 	if err != nil {
 		return nil, errors.Join(err, db.disconnect())
