@@ -16,7 +16,7 @@ import (
 
 	"airbridge/sunrise"
 	"airbridge/sunrise/bap"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 )
 
 // The services of the test's own realm.
@@ -81,7 +81,7 @@ func (g guest) Handle(m bap.Message) bool {
 type lab struct {
 	*testing.T
 	*realm
-	network *Network
+	network *fixture.Network
 	pin     sunrise.Pin
 	stop    func()
 	// log can be read after stop.
@@ -90,17 +90,17 @@ type lab struct {
 
 func certificate(t *testing.T) *tls.Certificate {
 	text, err := sunrise.NewCertificate()
-	Check(t, err)
+	fixture.Check(t, err)
 	c, err := tls.X509KeyPair(text, text)
-	Check(t, err)
+	fixture.Check(t, err)
 	return &c
 }
 
 func inLab(t *testing.T, config sunrise.Config, test func(*lab)) {
 	synctest.Test(t, func(t *testing.T) {
-		l := &lab{T: t, realm: &realm{unblock: make(chan struct{})}, network: NewNetwork("127.0.0.1:30974")}
+		l := &lab{T: t, realm: &realm{unblock: make(chan struct{})}, network: fixture.NewNetwork("127.0.0.1:30974")}
 		if config.Certificate != nil {
-			l.network, l.pin = NewNetwork("192.0.2.1:30974"), sunrise.PinOf(config.Certificate.Leaf)
+			l.network, l.pin = fixture.NewNetwork("192.0.2.1:30974"), sunrise.PinOf(config.Certificate.Leaf)
 		}
 		config.Realms, config.Log = []sunrise.Realm{l.realm}, slog.New(slog.NewTextHandler(&l.log, nil))
 		ctx, cancel := context.WithCancel(t.Context())
@@ -128,7 +128,7 @@ func (l *lab) remote(name, from string) sunrise.Remote {
 func (l *lab) dial(r sunrise.Remote) *sunrise.Client {
 	l.Helper()
 	c, err := r.Dial(l.Context(), nil)
-	Check(l, err)
+	fixture.Check(l, err)
 	synctest.Wait()
 	l.Cleanup(c.Close)
 	return c
@@ -159,14 +159,14 @@ type raw struct {
 
 func (l *lab) connect(from string) *raw {
 	conn, err := l.network.From(from)(l.Context(), "", "")
-	Check(l, err)
+	fixture.Check(l, err)
 	l.Cleanup(func() { _ = conn.Close() })
 	return &raw{lab: l, Conn: conn}
 }
 
 func (l *lab) signOn() bap.SignOn {
 	grant, err := l.remote("ann", "127.0.0.1").SignOn(l.Context())
-	Check(l, err)
+	fixture.Check(l, err)
 	synctest.Wait() // Until the server no longer counts that connection.
 	return grant
 }
@@ -183,7 +183,7 @@ func (l *lab) greeted(grant bap.SignOn) *raw {
 	r := l.connect("127.0.0.1")
 	r.send(hello(grant))
 	response, kind, err := bap.ReadClear(r, bap.Server)
-	Check(l, err)
+	fixture.Check(l, err)
 	if r.secret, err = grant.Keys.Unwrap(response.Body); err != nil || kind != bap.Clear {
 		l.Fatal(kind, err)
 	}
@@ -202,7 +202,7 @@ func (r *raw) sealed(service bap.Service, body []byte) []byte {
 func (r *raw) closesAfter(want time.Duration) []byte {
 	r.Helper()
 	start := time.Now()
-	Check(r, r.SetReadDeadline(start.Add(time.Hour)))
+	fixture.Check(r, r.SetReadDeadline(start.Add(time.Hour)))
 	got, err := io.ReadAll(r)
 	if err != nil || time.Since(start) != want {
 		r.Errorf("closed after %v, not %v: %v", time.Since(start), want, err)

@@ -12,7 +12,7 @@ import (
 
 	"airbridge/sunrise"
 	"airbridge/sunrise/bap"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 )
 
 func TestSlowAndIdleLinksAreClosed(t *testing.T) {
@@ -96,7 +96,7 @@ func TestRequestsArePaced(t *testing.T) {
 	inLab(t, sunrise.Config{}, func(l *lab) {
 		c, start := l.dial(l.remote("ann", "127.0.0.1")), time.Now()
 		for range 1500 {
-			Check(l, c.Sync(l.Context()))
+			fixture.Check(l, c.Sync(l.Context()))
 		}
 		if took := time.Since(start).Round(100 * time.Millisecond); took != 2*time.Second {
 			l.Error(took)

@@ -13,7 +13,7 @@ import (
 
 	"airbridge/sunrise"
 	"airbridge/sunrise/bap"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 )
 
 func TestEachSignOnAndEachLinkHasItsOwnKeys(t *testing.T) {
@@ -130,7 +130,7 @@ func TestSignOnIsOnlyForPrograms(t *testing.T) {
 
 func TestOffLoopbackNeedsTLSAndACredential(t *testing.T) {
 	for _, address := range []string{"192.0.2.1:1", "0.0.0.0:1", "[::]:1"} {
-		if err := sunrise.Serve(t.Context(), NewNetwork(address), sunrise.Config{}); !errors.Is(err, sunrise.ErrNeedsTLS) {
+		if err := sunrise.Serve(t.Context(), fixture.NewNetwork(address), sunrise.Config{}); !errors.Is(err, sunrise.ErrNeedsTLS) {
 			t.Error(address, err)
 		}
 	}
@@ -168,13 +168,13 @@ func TestOffLoopbackNeedsTLSAndACredential(t *testing.T) {
 func TestOwnCertificateLasts(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "server.pem")
 	first, err := sunrise.OwnCertificate(path)
-	Check(t, err)
+	fixture.Check(t, err)
 	second, err := sunrise.OwnCertificate(path)
-	Check(t, err)
+	fixture.Check(t, err)
 	if pin, err := sunrise.ParsePin(strings.ToUpper(sunrise.PinOf(first.Leaf).String()) + "\n"); err != nil || pin != sunrise.PinOf(second.Leaf) {
 		t.Error(pin, err)
 	}
-	Check(t, os.WriteFile(path, []byte("notes"), 0o600))
+	fixture.Check(t, os.WriteFile(path, []byte("notes"), 0o600))
 	if _, err := sunrise.OwnCertificate(path); !errors.Is(err, sunrise.ErrCertificate) {
 		t.Error("a file that is no certificate:", err)
 	}

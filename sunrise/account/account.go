@@ -118,7 +118,7 @@ func (a *action) run(request ws.Request) error {
 
 // fits refuses an action that has overfilled the selected character or the profile, or used up a run of serials.
 func (a *action) fits(before Account) error {
-	if a.ProfileLayout().homeless() > before.ProfileLayout().homeless() || len(a.Profile) > catalogue.ProfileRows {
+	if n := a.ProfileLayout().homeless(); n > 0 && n > before.ProfileLayout().homeless() || len(a.Profile) > catalogue.ProfileRows {
 		return refuse("the profile has no room")
 	}
 	if slices.ContainsFunc(a.Profile, func(s Stack) bool { return s.Serial < 0 }) {
@@ -126,7 +126,7 @@ func (a *action) fits(before Account) error {
 	}
 	if c := a.Selected(); c != nil {
 		old := &before.Characters[a.Slot]
-		if a.Layout(c).homeless() > before.Layout(old).homeless() || len(c.Inventory) > MaxInventory || len(c.Stacks) > MaxStacks {
+		if n := a.Layout(c).homeless(); n > 0 && n > before.Layout(old).homeless() || len(c.Inventory) > MaxInventory || len(c.Stacks) > MaxStacks {
 			return refuse("the character has no room")
 		}
 		if c.NextSerial > max(math.MaxInt32, old.NextSerial) {

@@ -11,7 +11,7 @@ import (
 
 	"airbridge/sunrise/account"
 	"airbridge/sunrise/catalogue"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 	"airbridge/sunrise/settings"
 	"airbridge/sunrise/ws"
 )
@@ -25,7 +25,9 @@ type player struct {
 	account.Account
 }
 
-func newPlayer(t *testing.T) *player { return (&player{t, New(t)}).does(&ws.Pick{Character: Hunter}) }
+func newPlayer(t *testing.T) *player {
+	return (&player{t, fixture.New(t)}).does(&ws.Pick{Character: fixture.Hunter})
+}
 
 func (p *player) does(requests ...ws.Request) *player {
 	p.Helper()
@@ -73,13 +75,13 @@ func (p *player) unlocked(character int8, bank catalogue.Bank, slot, want int32)
 
 func TestANewAccount(t *testing.T) {
 	s, err := account.New(new(catalogue.Catalogue))
-	Check(t, err)
+	fixture.Check(t, err)
 	for i, class := range []account.Class{account.Hunter, account.Titan, account.Warlock} {
 		if c := s.Characters[i]; c.Class != class || c.Level != 50 || c.SOID != s.SOID+1+ws.SOID(i) || len(c.Items()) != 0 {
 			t.Errorf("%+v", c.Sheet)
 		}
 	}
-	(&player{t, New(t)}).cannot(&ws.Equip{Item: Bow}, &ws.Acquire{Collectible: 2}, &ws.Buy{Sale: 2}, &ws.EquipTitle{Record: -1})
+	(&player{t, fixture.New(t)}).cannot(&ws.Equip{Item: fixture.Bow}, &ws.Acquire{Collectible: 2}, &ws.Buy{Sale: 2}, &ws.EquipTitle{Record: -1})
 }
 
 func TestAdoption(t *testing.T) {
@@ -87,41 +89,41 @@ func TestAdoption(t *testing.T) {
 	if p.SOID != 0xF000000000000000 || p.Selected().SOID != p.SOID+1 || p.Characters[2].SOID != p.SOID+3 {
 		t.Error(p.SOID, p.Characters[2].SOID)
 	}
-	p.cannot(&ws.Bootstrap{Account: math.MaxUint64 - 2}, &ws.Bootstrap{Account: Sling - 3})
-	next := Sling + 18
+	p.cannot(&ws.Bootstrap{Account: math.MaxUint64 - 2}, &ws.Bootstrap{Account: fixture.Sling - 3})
+	next := fixture.Sling + 18
 	if p.does(&ws.Bootstrap{Account: next}, &ws.Acquire{Collectible: 3}); p.Selected().Inventory[2].SOID != next+4 {
 		t.Error("a new item has SOID", p.Selected().Inventory[2].SOID)
 	}
 }
 
 func TestEquipAndUnequip(t *testing.T) {
-	p := newPlayer(t).does(&ws.Equip{Item: Bow}).cannot(&ws.Equip{Item: Bow}, &ws.Unequip{Item: Sling}, &ws.Equip{Item: Bow + 6})
-	if c := p.Selected(); c.Equipped[0].SOID != Bow || c.Equipped[0].Serial != 6 || c.Inventory[0].SOID != Sling || c.Inventory[0].Serial != 4 {
+	p := newPlayer(t).does(&ws.Equip{Item: fixture.Bow}).cannot(&ws.Equip{Item: fixture.Bow}, &ws.Unequip{Item: fixture.Sling}, &ws.Equip{Item: fixture.Bow + 6})
+	if c := p.Selected(); c.Equipped[0].SOID != fixture.Bow || c.Equipped[0].Serial != 6 || c.Inventory[0].SOID != fixture.Sling || c.Inventory[0].Serial != 4 {
 		t.Errorf("%+v, %+v", c.Equipped[0], c.Inventory[0])
 	}
-	if c := p.does(&ws.Unequip{Item: Hat}).Selected(); c.Equipped[3].SOID != 0 || c.Inventory[1].SOID != Hat || c.Inventory[2].SOID != Helmet {
+	if c := p.does(&ws.Unequip{Item: fixture.Hat}).Selected(); c.Equipped[3].SOID != 0 || c.Inventory[1].SOID != fixture.Hat || c.Inventory[2].SOID != fixture.Helmet {
 		t.Errorf("%+v", c.Inventory)
 	}
 	p.Selected().NextSerial = math.MaxInt32
-	p.cannot(&ws.Equip{Item: Hat})
-	(&player{t, Full(t)}).does(&ws.Pick{Character: Hunter}, &ws.Equip{Item: Bow}).cannot(&ws.Unequip{Item: Hat}, &ws.Acquire{Collectible: 3})
+	p.cannot(&ws.Equip{Item: fixture.Hat})
+	(&player{t, fixture.Full(t)}).does(&ws.Pick{Character: fixture.Hunter}, &ws.Equip{Item: fixture.Bow}).cannot(&ws.Unequip{Item: fixture.Hat}, &ws.Acquire{Collectible: 3})
 }
 
 func TestDismantling(t *testing.T) {
-	newPlayer(t).does(&ws.SetFlags{Item: Bow, Definition: 21, Flags: account.Locked}).cannot(&ws.Dismantle{Item: Bow}, &ws.Dismantle{Item: Sling}).
-		does(&ws.Dismantle{Item: Helmet}).has(acorn, 1025).has(twine, 22).
-		does(&ws.Unequip{Item: Badge}, &ws.Dismantle{Item: Badge}).has(acorn, 1025). // An emblem pays nothing.
-		does(&ws.InsertPlug{Item: Sling, Plug: 13}).has(twine, 17).
-		does(&ws.Unequip{Item: Sling}, &ws.Dismantle{Item: Sling}).has(twine, 22) // Tier 2, but masterworked.
+	newPlayer(t).does(&ws.SetFlags{Item: fixture.Bow, Definition: 21, Flags: account.Locked}).cannot(&ws.Dismantle{Item: fixture.Bow}, &ws.Dismantle{Item: fixture.Sling}).
+		does(&ws.Dismantle{Item: fixture.Helmet}).has(acorn, 1025).has(twine, 22).
+		does(&ws.Unequip{Item: fixture.Badge}, &ws.Dismantle{Item: fixture.Badge}).has(acorn, 1025). // An emblem pays nothing.
+		does(&ws.InsertPlug{Item: fixture.Sling, Plug: 13}).has(twine, 17).
+		does(&ws.Unequip{Item: fixture.Sling}, &ws.Dismantle{Item: fixture.Sling}).has(twine, 22) // Tier 2, but masterworked.
 }
 
 func TestPlugs(t *testing.T) {
-	p := newPlayer(t).cannot(&ws.InsertPlug{Item: Sling, Plug: dye}, &ws.InsertPlug{Item: Sling, Plug: 11}, &ws.InsertPlug{Item: Sling, Lane: 12, Plug: 12}).
-		does(&ws.ApplyPlug{Item: Sling, Plug: dye}, &ws.InsertPlug{Item: Hat, Plug: dye}).has(dye, 0).cannot(&ws.InsertPlug{Item: Bow, Lane: 1, Plug: dye})
+	p := newPlayer(t).cannot(&ws.InsertPlug{Item: fixture.Sling, Plug: dye}, &ws.InsertPlug{Item: fixture.Sling, Plug: 11}, &ws.InsertPlug{Item: fixture.Sling, Lane: 12, Plug: 12}).
+		does(&ws.ApplyPlug{Item: fixture.Sling, Plug: dye}, &ws.InsertPlug{Item: fixture.Hat, Plug: dye}).has(dye, 0).cannot(&ws.InsertPlug{Item: fixture.Bow, Lane: 1, Plug: dye})
 	if sling := p.Selected().Equipped[0]; !sling.OwnPlugs || sling.PlugCount != 2 || sling.Plugs != [12]catalogue.Hash{1011, 1003} || len(p.Profile) != 2 {
 		t.Errorf("%+v, %+v", sling, p.Profile)
 	}
-	if p.does(&ws.PickAbility{Item: Subclass, Entry: 9}).cannot(&ws.PickAbility{Item: Subclass, Entry: 9}, &ws.PickAbility{Item: Subclass, Entry: 10}); p.Selected().Equipped[11].Abilities[account.Grenade] != 9 {
+	if p.does(&ws.PickAbility{Item: fixture.Subclass, Entry: 9}).cannot(&ws.PickAbility{Item: fixture.Subclass, Entry: 9}, &ws.PickAbility{Item: fixture.Subclass, Entry: 10}); p.Selected().Equipped[11].Abilities[account.Grenade] != 9 {
 		t.Error(p.Selected().Equipped[11])
 	}
 }
@@ -176,12 +178,12 @@ func TestWriteBacks(t *testing.T) {
 }
 
 func TestPendingRewardsWaitForTheirCharacterAndForRoom(t *testing.T) {
-	p := &player{t, New(t)}
+	p := &player{t, fixture.New(t)}
 	p.PendingRewards = []account.PendingReward{
 		{ID: 1, Character: 1, Hash: 1022, Quantity: 1}, {ID: 2, Hash: 9999, Quantity: 1}, {ID: 3, Kind: 1, Hash: 1001, Quantity: 7},
 		{ID: 4, Hash: 1021, Quantity: 9}, {ID: 5, Hash: 1022, Quantity: 1},
 	}
-	p.does(&ws.Pick{Character: Hunter}).has(acorn, 1007).has(21, 1).has(22, 0).does(&ws.Dismantle{Item: Bow}).has(21, 9).has(22, 1)
+	p.does(&ws.Pick{Character: fixture.Hunter}).has(acorn, 1007).has(21, 1).has(22, 0).does(&ws.Dismantle{Item: fixture.Bow}).has(21, 9).has(22, 1)
 	if len(p.PendingRewards) != 2 {
 		t.Error(p.PendingRewards)
 	}
@@ -190,7 +192,7 @@ func TestPendingRewardsWaitForTheirCharacterAndForRoom(t *testing.T) {
 func TestAnUnknownItemIsNamedAndKept(t *testing.T) {
 	p := newPlayer(t)
 	p.Selected().Inventory[0].Hash = 777
-	if p.cannot(&ws.Dismantle{Item: Bow}).does(&ws.Dismantle{Item: Helmet}); !slices.Equal(p.Hidden(), []catalogue.Hash{777}) {
+	if p.cannot(&ws.Dismantle{Item: fixture.Bow}).does(&ws.Dismantle{Item: fixture.Helmet}); !slices.Equal(p.Hidden(), []catalogue.Hash{777}) {
 		t.Error(p.Hidden())
 	}
 }
@@ -199,7 +201,7 @@ func TestNoActionBreaksAnAccountOrTouchesTheOldOne(t *testing.T) {
 	start := newPlayer(t).Account
 	rapid.Check(t, func(t *rapid.T) {
 		a := start
-		for _, request := range rapid.SliceOfN(rapid.Custom(Request), 30, 80).Draw(t, "requests") {
+		for _, request := range rapid.SliceOfN(rapid.Custom(fixture.Request), 30, 80).Draw(t, "requests") {
 			before := a.Clone()
 			after, _, _ := a.Apply(request)
 			if !reflect.DeepEqual(a.State, before) || after.CheckSOIDs() != nil || after.Hidden() != nil ||

@@ -104,7 +104,7 @@ func (a *action) payout(p Placed) (sums []catalogue.Amount) {
 		return nil
 	}
 	var masterwork uint8 = 2
-	if plugs := a.Plugs(p); slices.ContainsFunc(plugs[:], func(plug *catalogue.Item) bool { return plug != nil && plug.Masterwork }) {
+	if plugs := p.Item.Plugged(a.Catalogue); slices.ContainsFunc(plugs[:], func(plug *catalogue.Item) bool { return plug != nil && plug.Masterwork }) {
 		masterwork = 1
 	}
 	matches := func(mask, bit int64) bool { return mask == 0 || mask&bit != 0 }

@@ -26,16 +26,20 @@ type Placed struct {
 type Layout []Placed
 
 // Layout places a character's equipped items, then its inventory, then its stacks.
-func (a Account) Layout(c *Character) Layout {
-	items := c.Items()
-	layout := make(Layout, 0, len(items)+len(c.Stacks))
+func (a Account) Layout(c *Character) Layout { return a.layout(c.Items(), len(c.Inventory), c.Stacks) }
+
+// Equipment is the start of a character's Layout: its equipped items, by position.
+func (a Account) Equipment(c *Character) Layout { return a.layout(c.worn(0), 0, nil) }
+
+func (a Account) layout(items []*Item, carried int, stacks []Stack) Layout {
+	layout := make(Layout, 0, len(items)+len(stacks))
 	for i, item := range items {
 		layout = append(layout, Placed{
 			Stack: Stack{item.SOID, item.Hash, item.Quantity, item.Serial, item.Seen},
-			Item:  item, Equipped: i < len(items)-len(c.Inventory), seen: &item.Seen,
+			Item:  item, Equipped: i < len(items)-carried, seen: &item.Seen,
 		})
 	}
-	for _, stack := range c.Stacks {
+	for _, stack := range stacks {
 		layout = append(layout, Placed{Stack: stack})
 	}
 	return layout.place(a.Catalogue, catalogue.OnCharacter)
@@ -66,9 +70,19 @@ func (l Layout) place(c *catalogue.Catalogue, array catalogue.Array) Layout {
 }
 
 // Shown returns what has a row, in the order of the rows.
-func (l Layout) Shown() Layout {
-	shown := slices.DeleteFunc(slices.Clone(l), func(p Placed) bool { return p.Row == NoRow })
-	slices.SortFunc(shown, func(a, b Placed) int { return a.Row - b.Row })
+func (l Layout) Shown() []*Placed {
+	var byRow [catalogue.ProfileRows]*Placed
+	for i := range l {
+		if l[i].Row != NoRow {
+			byRow[l[i].Row] = &l[i]
+		}
+	}
+	shown := make([]*Placed, 0, len(l))
+	for _, p := range &byRow {
+		if p != nil {
+			shown = append(shown, p)
+		}
+	}
 	return shown
 }
 

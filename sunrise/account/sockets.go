@@ -6,19 +6,17 @@ import (
 	"airbridge/sunrise/catalogue"
 )
 
-// Plugs returns the plug in each lane of something that has a definition. An empty lane is nil.
-func (a Account) Plugs(p Placed) (plugs [catalogue.Lanes]*catalogue.Item) {
-	if p.Item != nil && p.Item.OwnPlugs {
-		for lane, hash := range p.Item.Plugs {
-			if hash != 0 {
-				plugs[lane] = a.Catalogue.ByHash(hash)
-			}
+// Plugged returns the plug in each lane of an item that the catalogue has. An empty lane is nil.
+func (i *Item) Plugged(c *catalogue.Catalogue) (plugs [catalogue.Lanes]*catalogue.Item) {
+	if i.OwnPlugs {
+		for lane, hash := range i.Plugs {
+			plugs[lane] = c.ByHash(hash)
 		}
 		return plugs
 	}
-	for lane, socket := range p.Definition.Sockets {
+	for lane, socket := range c.ByHash(i.Hash).Sockets {
 		if socket.Default != nil {
-			plugs[lane] = a.Catalogue.Item(*socket.Default)
+			plugs[lane] = c.Item(*socket.Default)
 		}
 	}
 	return plugs
@@ -39,7 +37,7 @@ func (a *action) insertPlug(soid SOID, lane int, index catalogue.Index, hinted b
 	if hinted && len(allowing) == 1 {
 		lane = allowing[0]
 	}
-	plug, plugs := a.Catalogue.Item(index), a.Plugs(p)
+	plug, plugs := a.Catalogue.Item(index), p.Item.Plugged(a.Catalogue)
 	if !slices.Contains(allowing, lane) || plugs[lane] == plug {
 		return refuse("lane %d does not allow plug %d, or holds it", lane, index)
 	}

@@ -143,14 +143,20 @@ func (s *State) Clone() *State {
 	return &c
 }
 
-// Items returns the equipped items by position, and then the inventory.
-func (c *Character) Items() []*Item {
-	items := make([]*Item, 0, len(c.Equipped)+len(c.Inventory))
+// worn returns the equipped items by position, with room for some more.
+func (c *Character) worn(room int) []*Item {
+	items := make([]*Item, 0, len(c.Equipped)+room)
 	for i := range c.Equipped {
 		if c.Equipped[i].SOID != 0 {
 			items = append(items, &c.Equipped[i])
 		}
 	}
+	return items
+}
+
+// Items returns the equipped items by position, and then the inventory.
+func (c *Character) Items() []*Item {
+	items := c.worn(len(c.Inventory))
 	for i := range c.Inventory {
 		items = append(items, &c.Inventory[i])
 	}

@@ -11,7 +11,7 @@ import (
 
 	"airbridge/radio/testvec"
 	"airbridge/sunrise/bap"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 )
 
 type linkVector struct {
@@ -44,11 +44,11 @@ func (v linkVector) secret(nonce []byte) bap.Secret {
 }
 
 func TestLinkVectors(t *testing.T) {
-	Each(t, "link.json", func(t *testing.T, kind string, v linkVector) {
+	fixture.Each(t, "link.json", func(t *testing.T, kind string, v linkVector) {
 		switch kind {
 		case "signon":
 			got, err := bap.ParseSignOn(v.Hex)
-			Check(t, err)
+			fixture.Check(t, err)
 			want := bap.SignOn{Keys: v.keys(), Token: bap.Token(v.Token), Time: v.Time, Expiry: v.Expiry, Server: netip.AddrPortFrom(v.Address, v.Port), Client: got.Client}
 			if diff := cmp.Diff(want, got, cmpopts.EquateComparable(netip.Addr{}, netip.AddrPort{})); diff != "" {
 				t.Error(diff)
@@ -93,7 +93,7 @@ func replay(t *testing.T, v linkVector) {
 			written.Write(sealers[side].Seal(nil, want))
 			got, err = openers[side].Read(bytes.NewReader(f.Hex))
 		} else {
-			Check(t, bap.WriteClear(&written, want, f.Type, side))
+			fixture.Check(t, bap.WriteClear(&written, want, f.Type, side))
 			got, _, err = bap.ReadClear(bytes.NewReader(f.Hex), side)
 		}
 		if err != nil || !cmp.Equal(got, want, cmpopts.EquateEmpty()) || !bytes.Equal(written.Bytes(), f.Hex) || f.Service.IsPush() != (f.Header == "push") {

@@ -12,14 +12,15 @@ import (
 
 	"airbridge/sunrise/account"
 	"airbridge/sunrise/catalogue"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 	"airbridge/sunrise/objects"
+	"airbridge/sunrise/queuez"
 )
 
 func TestAFileAsEditorsSaveIt(t *testing.T) {
-	want := New(t).Catalogue
+	want := fixture.New(t).Catalogue
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(catalogue.BuiltinText)
-	Check(t, err)
+	fixture.Check(t, err)
 	for _, text := range []string{"\ufeff" + catalogue.BuiltinText, strings.ReplaceAll(catalogue.BuiltinText, "\n", "\r\n"), wide} {
 		if got, err := catalogue.Read(strings.NewReader(text)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%.20q: %v", text, err)
@@ -75,7 +76,7 @@ func TestAnEndlessFileIsRefused(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(catalogue.BuiltinText)
 	f.Add("{}")
-	requests := rapid.SliceOfN(rapid.Custom(Request), 100, 100).Example(1)
+	requests := rapid.SliceOfN(rapid.Custom(fixture.Request), 100, 100).Example(1)
 	f.Fuzz(func(t *testing.T, text string) {
 		c, err := catalogue.Read(strings.NewReader(text))
 		if err != nil {
@@ -89,9 +90,10 @@ func FuzzRead(f *testing.F) {
 		for _, request := range requests {
 			a, _, _ = a.Apply(request)
 		}
-		Check(t, a.CheckSOIDs())
+		fixture.Check(t, a.CheckSOIDs())
 		for _, family := range objects.Families {
-			objects.View(a, family, objects.Change{})
+			_, err := new(queuez.Publisher).Snapshot(objects.View(a, family, objects.Change{}))
+			fixture.Check(t, err)
 		}
 	})
 }

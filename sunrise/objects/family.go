@@ -99,22 +99,33 @@ func (v view) addAccount(a account.Account, change Change) {
 		showPickups(e, characterChangesAt, change.OnCharacter)
 	}
 	for i := range a.Characters {
-		for _, p := range a.Layout(&a.Characters[i]).Shown() {
-			if p.Item == nil {
-				continue
-			}
-			e := v.add(ItemID, Item(a, &a.Characters[i], p))
-			if e.Wave = waveInventory; p.Equipped {
-				e.Wave = waveEquipped
-			}
-		}
+		v.addItems(a, &a.Characters[i].Sheet, a.Layout(&a.Characters[i]))
 	}
-	for _, p := range a.ProfileLayout().Shown() {
-		if p.SOID != 0 {
-			v.add(ItemID, Item(a, nil, p)).Wave = wavePlugSources
-		}
-	}
+	v.addItems(a, &account.Sheet{}, a.ProfileLayout())
 	v.Rank = rankInAccount
+}
+
+// addItems defers the images, since there are hundreds, and an action changes one or two.
+func (v view) addItems(a account.Account, owner *account.Sheet, layout account.Layout) {
+	shown := layout.Shown()
+	entries := make([]queuez.Entry, len(shown))
+	v.Entries = slices.Grow(v.Entries, len(shown))
+	for i, p := range shown {
+		e := &entries[i]
+		e.Ref, e.Encoding = queuez.Ref{ID: ItemID, Key: p.SOID}, queuez.Oodle
+		switch {
+		case p.SOID == 0:
+			continue
+		case p.Item == nil:
+			e.Wave = wavePlugSources
+		case p.Equipped:
+			e.Wave = waveEquipped
+		default:
+			e.Wave = waveInventory
+		}
+		queuez.Defer(e, instanceOf(owner, p), func() []byte { return instanceOf(owner, p).image(a.Catalogue) })
+		v.Entries = append(v.Entries, e)
+	}
 }
 
 func showPickups(e *queuez.Entry, at int, serials []int32) {

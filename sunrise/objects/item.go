@@ -5,20 +5,36 @@ import (
 	"airbridge/sunrise/catalogue"
 )
 
-// Item returns the image of a character's item or, with no character, of a plug source in the profile.
-func Item(a account.Account, c *account.Character, p account.Placed) []byte {
-	m := newImage(ItemID, p.SOID)
-	m.index(16, p.Definition)
-	for lane, plug := range a.Plugs(p) {
+// instance is all that the image of an item, or of a plug source in the profile, depends on.
+type instance struct {
+	// Item has zeros for what only the item's row shows.
+	account.Item
+	ownerClass account.Class
+	ownerMask  account.SOID
+}
+
+func instanceOf(owner *account.Sheet, p *account.Placed) instance {
+	item := account.Item{SOID: p.SOID, Hash: p.Hash}
+	if p.Item != nil {
+		item.Level, item.OwnPlugs, item.Plugs, item.Abilities = p.Item.Level, p.Item.OwnPlugs, p.Item.Plugs, p.Item.Abilities
+	}
+	return instance{item, owner.Class, owner.SubclassMask}
+}
+
+func (n instance) image(c *catalogue.Catalogue) []byte {
+	m, definition := newImage(ItemID, n.SOID), c.ByHash(n.Hash)
+	m.i32(8, n.Level)
+	m.index(16, definition)
+	for lane, plug := range n.Plugged(c) {
 		m.index(20+12*lane, plug)
 	}
-	if len(p.Definition.Sockets) > 0 {
+	if len(definition.Sockets) > 0 {
 		m.none(164, 8)
 	}
 	m.none(180, 4)
 	m.none(196, 2)
 	m.none(200, 3*12)
-	m.u16(236, uint16(p.Definition.EntryList))
+	m.u16(236, uint16(definition.EntryList))
 	for _, at := range []int{284, 300, 380} {
 		m.none(at, 2)
 	}
@@ -26,11 +42,8 @@ func Item(a account.Account, c *account.Character, p account.Placed) []byte {
 	for i := range 6 {
 		m.none(308+12*i, 8)
 	}
-	if p.Item != nil {
-		m.i32(8, p.Item.Level)
-		if len(p.Definition.Entries) > 0 {
-			subclass(m[200:], m[247:], c, p.Definition, p.Item.Abilities)
-		}
+	if len(definition.Entries) > 0 {
+		n.subclass(m[200:], m[247:], definition)
 	}
 	return m
 }
@@ -44,10 +57,10 @@ const (
 	kindInnate = 34
 )
 
-func subclass(selectors, states image, c *account.Character, item *catalogue.Item, abilities account.Abilities) {
+func (n instance) subclass(selectors, states image, item *catalogue.Item) {
 	for i, entry := range item.Entries {
 		switch {
-		case entry.Source != nil && c.SubclassMask>>i&1 != 0:
+		case entry.Source != nil && n.ownerMask>>i&1 != 0:
 			states[i] = entryAcquired
 		case entry.Source != nil:
 			states[i] = entryLocked
@@ -56,7 +69,7 @@ func subclass(selectors, states image, c *account.Character, item *catalogue.Ite
 		}
 	}
 	type pick struct{ entry, bucket uint8 }
-	column := func(i int) pick { return pick{abilities[i], c.Class.AbilityBuckets()[i]} }
+	column := func(i int) pick { return pick{n.Abilities[i], n.ownerClass.AbilityBuckets()[i]} }
 	var decided [256]bool
 	for _, p := range []pick{column(account.Grenade), column(account.Super), column(account.Melee), column(account.Movement), {1, 4}, column(account.ClassAbility)} {
 		if int(p.entry) >= len(item.Entries) {

@@ -23,8 +23,7 @@ const emblemSlot = 13
 const maxLevel = math.MaxInt32 / 10 / catalogue.ObjectSlots
 
 func outfitOf(a account.Account, c *account.Character) (o outfit) {
-	// Equipped items are placed first, so what else the character holds makes no difference to them.
-	placed := a.Layout(&account.Character{Equipped: c.Equipped})
+	placed := a.Equipment(c)
 	for position, item := range &c.Equipped {
 		if item.SOID == 0 {
 			continue
@@ -76,7 +75,7 @@ func (m image) roster(a account.Account) {
 const rowSize = 32
 
 // rows fills an array of some rows, and the bitmap of those that are unseen.
-func (m image) rows(count int, shown account.Layout, unseen image) {
+func (m image) rows(count int, shown []*account.Placed, unseen image) {
 	for row := range count {
 		m.none(rowSize*row, 2)
 	}

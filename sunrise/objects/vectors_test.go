@@ -11,7 +11,7 @@ import (
 
 	"airbridge/radio/testvec"
 	"airbridge/sunrise/account"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 	"airbridge/sunrise/objects"
 	"airbridge/sunrise/ws"
 )
@@ -21,7 +21,7 @@ func named(a account.Account) map[string][]byte {
 	images := map[string][]byte{"roster": objects.Roster(a), "anchor": objects.Anchor(a, a.Slot)}
 	for _, e := range objects.View(a, objects.AccountFamily, objects.Change{}).Entries {
 		if name := objects.KindOf(e.ID).Name; e.ID == objects.ItemID {
-			images[name+" "+e.Key.String()] = e.Image
+			images[name+" "+e.Key.String()] = e.Bytes()
 		} else {
 			images[name] = e.Image
 		}
@@ -35,10 +35,10 @@ func named(a account.Account) map[string][]byte {
 }
 
 func TestObjectVectors(t *testing.T) {
-	Each(t, "objects.json", func(t *testing.T, kind string, v struct {
-		Account   Account
-		Images    map[string]Image
-		Family5   Overrides
+	fixture.Each(t, "objects.json", func(t *testing.T, kind string, v struct {
+		Account   fixture.Account
+		Images    map[string]fixture.Image
+		Family5   fixture.Overrides
 		Character ws.SOID
 		Hex       testvec.Hex
 	}) {
@@ -52,7 +52,7 @@ func TestObjectVectors(t *testing.T) {
 			}
 		case "family5":
 			view, err := objects.OverridesView(v.Family5.Object())
-			Check(t, err)
+			fixture.Check(t, err)
 			if parsed, err := ws.ParseOverrides(v.Hex); err != nil || parsed.Clock != v.Family5.Clock || !bytes.Equal(view.Entries[0].Image, v.Hex) {
 				t.Errorf("%x: %v", view.Entries[0].Image, err)
 			}
@@ -89,8 +89,8 @@ func outcomeOf(a account.Account) *outcome {
 }
 
 func TestActionVectors(t *testing.T) {
-	Each(t, "actions.json", func(t *testing.T, kind string, v struct {
-		Account Account
+	fixture.Each(t, "actions.json", func(t *testing.T, kind string, v struct {
+		Account fixture.Account
 		Steps   []struct {
 			Request  testvec.Hex
 			Accepted bool

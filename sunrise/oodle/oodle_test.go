@@ -12,14 +12,14 @@ import (
 	"pgregory.net/rapid"
 
 	"airbridge/radio/testvec"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 	"airbridge/sunrise/objects"
 	"airbridge/sunrise/oodle"
 )
 
 func roundTrip(t rapid.TB, image []byte) []byte {
 	stream, err := oodle.Encode(image)
-	Check(t, err)
+	fixture.Check(t, err)
 	if back, err := oodle.Decode(stream, len(image)); err != nil || !bytes.Equal(back, image) || len(stream) > len(image)+2 {
 		t.Fatalf("%d bytes as %d: %v", len(image), len(stream), err)
 	}
@@ -27,8 +27,8 @@ func roundTrip(t rapid.TB, image []byte) []byte {
 }
 
 func TestOodleVectors(t *testing.T) {
-	Each(t, "oodle.json", func(t *testing.T, kind string, v struct {
-		Plain Image
+	fixture.Each(t, "oodle.json", func(t *testing.T, kind string, v struct {
+		Plain fixture.Image
 		Hex   testvec.Hex
 	}) {
 		want := v.Plain.Bytes(t)
@@ -85,22 +85,22 @@ func TestRoundTrip(t *testing.T) {
 func TestAnotherDecoderReadsOurStreams(t *testing.T) {
 	folder := os.Getenv("AIRBRIDGE_OOZ")
 	if _, err := os.Stat(filepath.Join(folder, "node_modules", "ooz-wasm")); folder == "" || err != nil {
-		Lacks(t, "AIRBRIDGE_OOZ to name a folder in which npm has installed ooz-wasm")
+		fixture.Lacks(t, "AIRBRIDGE_OOZ to name a folder in which npm has installed ooz-wasm")
 	}
 	all := [][]byte{make([]byte, oodle.MaxSize)}
 	for seed := range 200 {
 		all = append(all, images.Example(seed))
 	}
-	a := Full(t)
+	a := fixture.Full(t)
 	a.Picked = true
 	for _, family := range objects.Families {
 		for _, e := range objects.View(a, family, objects.Change{}).Entries {
-			all = append(all, e.Image)
+			all = append(all, e.Bytes())
 		}
 	}
 	var input bytes.Buffer
 	for _, image := range all {
-		Check(t, json.NewEncoder(&input).Encode([]any{roundTrip(t, image), len(image)}))
+		fixture.Check(t, json.NewEncoder(&input).Encode([]any{roundTrip(t, image), len(image)}))
 	}
 	node := exec.CommandContext(t.Context(), "node", "--input-type=module", "-e", `
 		import { decompress } from "ooz-wasm";
@@ -111,7 +111,7 @@ func TestAnotherDecoderReadsOurStreams(t *testing.T) {
 		}`)
 	node.Dir, node.Stdin, node.Stderr = folder, &input, os.Stderr
 	output, err := node.Output()
-	Check(t, err)
+	fixture.Check(t, err)
 	for i, image := range all {
 		var ok bool
 		if output, ok = bytes.CutPrefix(output, image); !ok {

@@ -46,10 +46,14 @@ func (p *Publisher) Holds(v *View) bool {
 func (p *Publisher) Snapshot(v *View) ([][]byte, error) { return p.snapshot(v, nil) }
 
 // Replace is a Snapshot that first deletes by name the objects that have gone.
-func (p *Publisher) Replace(v *View) ([][]byte, error) { return p.snapshot(v, p.deletes(v)) }
+func (p *Publisher) Replace(v *View) ([][]byte, error) {
+	h := p.families[v.Family]
+	digests, entries := h.compare(v)
+	return p.snapshot(v, deletes(h, digests, entries))
+}
 
-func (p *Publisher) snapshot(v *View, deletes []Object) ([][]byte, error) {
-	objects, waves, size := make([]Object, len(v.Entries)), make(map[Ref]int, len(v.Entries)), len(deletes)*objectSize
+func (p *Publisher) snapshot(v *View, gone []Object) ([][]byte, error) {
+	objects, waves, size := make([]Object, len(v.Entries)), make(map[Ref]int, len(v.Entries)), len(gone)*objectSize
 	for i, e := range v.Entries {
 		var err error
 		if objects[i], err = e.object(e.Ref); err != nil {
@@ -60,7 +64,7 @@ func (p *Publisher) snapshot(v *View, deletes []Object) ([][]byte, error) {
 	if size > room {
 		slices.SortStableFunc(objects, func(a, b Object) int { return cmp.Compare(waves[a.Ref], waves[b.Ref]) })
 	}
-	return p.send(v, true, append(deletes, objects...))
+	return p.send(v, true, append(gone, objects...))
 }
 
 // Changes sends what differs from the link's copy: nothing if nothing does, or if the family is not live.
@@ -69,12 +73,9 @@ func (p *Publisher) Changes(v *View) ([][]byte, error) {
 	if !live {
 		return nil, nil
 	}
-	digests := make(map[Ref]uint64, len(h.objects))
-	for _, o := range h.objects {
-		digests[o.Ref] = o.digest
-	}
-	objects := p.deletes(v)
-	for _, e := range v.Entries {
+	digests, entries := h.compare(v)
+	objects := deletes(h, digests, entries)
+	for _, e := range entries {
 		digest, has := digests[e.Ref]
 		if has && digest == e.digest() && !e.Resend {
 			continue
@@ -99,14 +100,37 @@ func (p *Publisher) Changes(v *View) ([][]byte, error) {
 	return p.send(v, false, objects)
 }
 
-func (p *Publisher) deletes(v *View) (objects []Object) {
-	present := make(map[Ref]bool, len(v.Entries))
-	for _, e := range v.Entries {
-		present[e.Ref] = true
+// compare sets aside the entries that the link holds in the same place, counting from either end, which are nearly all.
+// It returns the other entries, and the digests of the other objects that the link holds.
+func (h held) compare(v *View) (digests map[Ref]uint64, entries []*Entry) {
+	digests, objects, rest := map[Ref]uint64{}, h.objects, v.Entries
+	same := func(o heldObject, e *Entry) bool { return o == heldObject{e.Ref, e.digest()} && !e.Resend }
+	for len(objects) > 0 && len(rest) > 0 && same(objects[len(objects)-1], rest[len(rest)-1]) {
+		objects, rest = objects[:len(objects)-1], rest[:len(rest)-1]
 	}
-	for _, o := range p.families[v.Family].objects {
-		if !present[o.Ref] {
-			objects = append(objects, Object{Ref: o.Ref})
+	for i := range max(len(objects), len(rest)) {
+		if i < min(len(objects), len(rest)) && same(objects[i], rest[i]) {
+			continue
+		}
+		if i < len(objects) {
+			digests[objects[i].Ref] = objects[i].digest
+		}
+		if i < len(rest) {
+			entries = append(entries, rest[i])
+		}
+	}
+	return digests, entries
+}
+
+// deletes returns, from what compare found, a delete for each object that has gone.
+func deletes(h held, digests map[Ref]uint64, entries []*Entry) (objects []Object) {
+	gone := maps.Clone(digests)
+	for _, e := range entries {
+		delete(gone, e.Ref)
+	}
+	for i := 0; i < len(h.objects) && len(objects) < len(gone); i++ {
+		if _, ok := gone[h.objects[i].Ref]; ok {
+			objects = append(objects, Object{Ref: h.objects[i].Ref})
 		}
 	}
 	return objects

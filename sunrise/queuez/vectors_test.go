@@ -8,12 +8,12 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"airbridge/radio/testvec"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 	"airbridge/sunrise/queuez"
 )
 
 func TestQueuezVectors(t *testing.T) {
-	Each(t, "queuez.json", func(t *testing.T, kind string, v struct {
+	fixture.Each(t, "queuez.json", func(t *testing.T, kind string, v struct {
 		Hex      testvec.Hex
 		Families []struct {
 			Family         queuez.Type
@@ -42,7 +42,7 @@ func TestQueuezVectors(t *testing.T) {
 				t.Error("it was encoded")
 			}
 		case "update":
-			Check(t, err)
+			fixture.Check(t, err)
 			got, err := queuez.Parse(v.Hex)
 			if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err != nil || diff != "" || !bytes.Equal(body, v.Hex) {
 				t.Error(err, diff)

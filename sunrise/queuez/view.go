@@ -35,14 +35,28 @@ type Content struct {
 	Encoding Encoding
 	Image    []byte
 
+	draw    func() []byte
 	payload []byte
+}
+
+// Defer leaves the entry's image undrawn until a link lacks it. Equal inputs must give equal images.
+func Defer[Inputs comparable](e *Entry, inputs Inputs, draw func() []byte) {
+	e.sum, e.draw = maphash.Comparable(seed, inputs), draw
+}
+
+// Bytes returns the image, also one that was deferred.
+func (c *Content) Bytes() []byte {
+	if c.draw != nil {
+		c.Image, c.draw = c.draw(), nil
+	}
+	return c.Image
 }
 
 func (c *Content) object(ref Ref) (o Object, err error) {
 	if c.Encoding != Oodle {
-		c.payload = c.Image
+		c.payload = c.Bytes()
 	} else if c.payload == nil {
-		c.payload, err = oodle.Encode(c.Image)
+		c.payload, err = oodle.Encode(c.Bytes())
 	}
 	return Object{ref, c.Encoding, c.payload}, err
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 	"airbridge/sunrise/store"
 	"airbridge/sunrise/ws"
 )
@@ -23,17 +23,17 @@ func TestAFullDiskRefusesTheAction(t *testing.T) {
 			UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
 		}
 		if output, err := command.CombinedOutput(); command.Process == nil {
-			Lacks(t, "user namespaces: "+err.Error())
+			fixture.Lacks(t, "user namespaces: "+err.Error())
 		} else if err != nil {
 			t.Fatalf("%v:\n%s", err, output)
 		}
 		return
 	}
-	Check(t, syscall.Mount("tmpfs", folder, "tmpfs", 0, "size=1m"))
+	fixture.Check(t, syscall.Mount("tmpfs", folder, "tmpfs", 0, "size=1m"))
 	synctest.Test(t, func(t *testing.T) {
-		model, filler, size := New(t), filepath.Join(folder, "filler"), int64(0)
+		model, filler, size := fixture.New(t), filepath.Join(folder, "filler"), int64(0)
 		l := newLab(t, store.Dir(folder), model)
-		p, other := l.dial("", allFamilies...).does(&ws.Pick{Character: Hunter}), l.dial("", allFamilies...)
+		p, other := l.dial("", allFamilies...).does(&ws.Pick{Character: fixture.Hunter}), l.dial("", allFamilies...)
 		p.take()
 		other.take()
 		if err := os.WriteFile(filler, make([]byte, 1<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
@@ -48,7 +48,7 @@ func TestAFullDiskRefusesTheAction(t *testing.T) {
 			other.gets("")
 			l.dial("", allFamilies...).Close()
 			size -= int64(os.Getpagesize())
-			Check(t, os.Truncate(filler, size))
+			fixture.Check(t, os.Truncate(filler, size))
 		}
 		if p.gets("4.2 item character account"); refusals == 0 {
 			t.Error("the disk was never full")

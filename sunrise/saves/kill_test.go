@@ -16,7 +16,7 @@ import (
 
 	"airbridge/sunrise"
 	"airbridge/sunrise/account"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 	"airbridge/sunrise/saves"
 	"airbridge/sunrise/store"
 	"airbridge/sunrise/ws"
@@ -33,10 +33,10 @@ func child(t *testing.T, folder string) *exec.Cmd {
 
 // serveUntilKilled prints the server's address. It also ends with its standard input, and so with its parent.
 func serveUntilKilled(t *testing.T, dir store.Dir) {
-	service, err := saves.Open(saves.Config{Dir: dir, Catalogue: New(t).Catalogue})
-	Check(t, err)
+	service, err := saves.Open(saves.Config{Dir: dir, Catalogue: fixture.New(t).Catalogue})
+	fixture.Check(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Check(t, err)
+	fixture.Check(t, err)
 	fmt.Println(listener.Addr())
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin)
@@ -52,7 +52,7 @@ func nextAction(a account.Account, random *rand.Rand) (ws.Request, account.Accou
 		item := items[random.IntN(len(items))].SOID
 		request := []ws.Request{
 			&ws.Equip{Item: item}, &ws.Unequip{Item: item}, &ws.Acquire{Collectible: 1}, &ws.Buy{Sale: 1},
-			&ws.InsertPlug{Item: item, Plug: 11 + int16(random.IntN(2))}, &ws.Dismantle{Item: max(item, Helmet)},
+			&ws.InsertPlug{Item: item, Plug: 11 + int16(random.IntN(2))}, &ws.Dismantle{Item: max(item, fixture.Helmet)},
 		}[random.IntN(6)]
 		if after, _, err := a.Apply(request); err == nil {
 			return request, after
@@ -69,7 +69,7 @@ func TestKillsLoseNothing(t *testing.T) {
 	if testing.Short() {
 		goal = 10
 	}
-	dir, model := store.Dir(t.TempDir()), New(t)
+	dir, model := store.Dir(t.TempDir()), fixture.New(t)
 	model.Picked = true
 	writing := func() bool {
 		info, err := os.Stat(dir.Account(store.Local) + "-journal")
@@ -82,14 +82,14 @@ func TestKillsLoseNothing(t *testing.T) {
 		}
 		server, random := child(t, string(dir)), rand.New(rand.NewPCG(1, uint64(kills)))
 		_, err := server.StdinPipe()
-		Check(t, err)
+		fixture.Check(t, err)
 		output, err := server.StdoutPipe()
-		Check(t, err)
-		Check(t, server.Start())
+		fixture.Check(t, err)
+		fixture.Check(t, server.Start())
 		var remote sunrise.Remote
 		_, err = fmt.Fscan(output, &remote.Address)
-		Check(t, err)
-		p := dial(t, remote, allFamilies...).does(&ws.Pick{Character: Hunter})
+		fixture.Check(t, err)
+		p := dial(t, remote, allFamilies...).does(&ws.Pick{Character: fixture.Hunter})
 
 		unanswered, armed, delay := model, make(chan struct{}), time.Duration(random.IntN(1500)>>random.IntN(6))*time.Microsecond
 		go func() {
@@ -124,7 +124,7 @@ func TestKillsLoseNothing(t *testing.T) {
 			sameState(t, model.State, got)
 		}
 	}
-	if verdict := SQLite(t, dir.Account(store.Local), "PRAGMA integrity_check; PRAGMA foreign_key_check"); verdict != "ok" {
+	if verdict := fixture.SQLite(t, dir.Account(store.Local), "PRAGMA integrity_check; PRAGMA foreign_key_check"); verdict != "ok" {
 		t.Error(verdict)
 	}
 	t.Logf("%d kills, %d during a write; %d actions acknowledged", kills, midWrite, acknowledged)

@@ -14,7 +14,7 @@ import (
 
 	"airbridge/sunrise"
 	"airbridge/sunrise/account"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 	"airbridge/sunrise/objects"
 	"airbridge/sunrise/queuez"
 	"airbridge/sunrise/saves"
@@ -35,7 +35,7 @@ type lab struct {
 	tester
 	config  saves.Config
 	service *saves.Service
-	network *Network
+	network *fixture.Network
 	stop    func()
 	log     bytes.Buffer
 }
@@ -49,8 +49,8 @@ func inLab(t *testing.T, a account.Account, test func(*lab)) {
 
 func create(t tester, dir store.Dir, a account.Account) {
 	file, err := store.OpenAccount(dir.Account(store.Local), a.State)
-	Check(t, err)
-	Check(t, file.Close())
+	fixture.Check(t, err)
+	fixture.Check(t, file.Close())
 }
 
 func newLab(t tester, dir store.Dir, a account.Account) *lab {
@@ -68,9 +68,9 @@ func newLab(t tester, dir store.Dir, a account.Account) *lab {
 func (l *lab) restart() *lab {
 	l.stop()
 	service, err := saves.Open(l.config)
-	Check(l, err)
+	fixture.Check(l, err)
 	ctx, cancel := context.WithCancel(context.Background())
-	network, done := NewNetwork("127.0.0.1:30974"), make(chan error)
+	network, done := fixture.NewNetwork("127.0.0.1:30974"), make(chan error)
 	go func() {
 		done <- sunrise.Serve(ctx, network, sunrise.Config{Realms: []sunrise.Realm{service}, Log: l.config.Log})
 	}()
@@ -79,7 +79,7 @@ func (l *lab) restart() *lab {
 		if cancel(); !errors.Is(<-done, context.Canceled) {
 			l.Fatal("the server ended early")
 		}
-		Check(l, service.Close())
+		fixture.Check(l, service.Close())
 	})
 	return l
 }
@@ -119,10 +119,10 @@ func dial(t tester, remote sunrise.Remote, families ...queuez.Type) *player {
 	p := &player{tester: t}
 	var err error
 	p.Client, err = saves.Dial(context.Background(), remote, p.note)
-	Check(t, err)
+	fixture.Check(t, err)
 	t.Cleanup(p.Close)
 	_, err = p.Subscribe(context.Background(), families...)
-	Check(t, err)
+	fixture.Check(t, err)
 	return p
 }
 
@@ -171,8 +171,8 @@ func survivable(held queuez.Copy) error {
 // take returns the pushes since it was last called.
 func (p *player) take() string {
 	p.Helper()
-	Check(p, p.Sync(context.Background()))
-	Check(p, p.fault)
+	fixture.Check(p, p.Sync(context.Background()))
+	fixture.Check(p, p.fault)
 	defer func() { p.pushes = nil }()
 	return strings.Join(p.pushes, "; ")
 }
@@ -187,7 +187,7 @@ func (p *player) gets(want string) {
 func (p *player) call(request ws.Request) ws.Reply {
 	p.Helper()
 	reply, err := p.Call(context.Background(), request)
-	Check(p, err)
+	fixture.Check(p, err)
 	return reply
 }
 
@@ -205,9 +205,9 @@ func (p *player) does(requests ...ws.Request) *player {
 func stored(t tester, dir store.Dir, name store.Name) *account.State {
 	t.Helper()
 	file, err := store.OpenAccount(dir.Account(name), nil)
-	Check(t, err)
+	fixture.Check(t, err)
 	defer file.Close()
 	state, err := file.State()
-	Check(t, err)
+	fixture.Check(t, err)
 	return state
 }

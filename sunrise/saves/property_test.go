@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"airbridge/sunrise/account"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 	"airbridge/sunrise/objects"
 	"airbridge/sunrise/queuez"
 	"airbridge/sunrise/store"
@@ -40,7 +40,7 @@ func (p *player) copies(root ws.SOID) map[queuez.Ref][]byte {
 				clear(image[11260:][:196])
 			case objects.OverridesID:
 				o, err := ws.ParseOverrides(image)
-				Check(p, err)
+				fixture.Check(p, err)
 				o.Clock = 0
 				image, _ = o.Encode()
 			}
@@ -59,16 +59,16 @@ func sameState(t tester, want, got *account.State) {
 
 // TestEveryCopyEqualsAFreshSnapshot has two links act in turn. The rules, applied with no server, say what the file must hold.
 func TestEveryCopyEqualsAFreshSnapshot(t *testing.T) {
-	start, parent := New(t), t.TempDir()
+	start, parent := fixture.New(t), t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
 			dir, err := os.MkdirTemp(parent, "")
-			Check(t, err)
+			fixture.Check(t, err)
 			l, model := newLab(t, store.Dir(dir), start), start
 			for range 2 {
 				players := []*player{l.dial("", allFamilies...), l.dial("", allFamilies...)}
 				pick := &ws.Pick{Character: model.Characters[0].SOID}
-				for _, request := range append([]ws.Request{pick}, rapid.SliceOfN(rapid.Custom(Request), 6, 16).Draw(t, "requests")...) {
+				for _, request := range append([]ws.Request{pick}, rapid.SliceOfN(rapid.Custom(fixture.Request), 6, 16).Draw(t, "requests")...) {
 					actor := players[rapid.IntRange(0, 1).Draw(t, "actor")]
 					reply := actor.call(request)
 					if model, _, err = model.Apply(request); (err == nil) != (reply.Code == ws.Success) {

@@ -14,7 +14,7 @@ import (
 	"airbridge/radio/testvec"
 	"airbridge/sunrise/account"
 	"airbridge/sunrise/bap"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 	"airbridge/sunrise/objects"
 	"airbridge/sunrise/queuez"
 	"airbridge/sunrise/settings"
@@ -26,7 +26,7 @@ const root = account.DefaultSOID
 // TestWhatEachCallPushes makes every call succeed on a new account.
 func TestWhatEachCallPushes(t *testing.T) {
 	change := &ws.Plain{Op: ws.OpChangeCharacter}
-	inLab(t, New(t), func(l *lab) {
+	inLab(t, fixture.New(t), func(l *lab) {
 		p := l.dial("", allFamilies...)
 		p.gets("4.0! account item; 0.0! anchor banner; 3.0! roster record; 2.0! directory member; 5.0! ~overrides")
 		for _, step := range []struct {
@@ -34,20 +34,20 @@ func TestWhatEachCallPushes(t *testing.T) {
 			version int32
 			pushes  string
 		}{
-			{&ws.Pick{Character: Titan}, 1, "4.1 character account; 0.1! -banner anchor banner; 2.1 member"},
-			{&ws.Pick{Character: Titan}, -1, ""},
+			{&ws.Pick{Character: fixture.Titan}, 1, "4.1 character account; 0.1! -banner anchor banner; 2.1 member"},
+			{&ws.Pick{Character: fixture.Titan}, -1, ""},
 			{change, 2, "4.2 ~account"},
 			{change, -1, ""},
-			{&ws.Pick{Character: Titan}, 3, "4.3 ~account; 0.2! anchor banner"},
+			{&ws.Pick{Character: fixture.Titan}, 3, "4.3 ~account; 0.2! anchor banner"},
 			{change, 4, "4.4 ~account"},
-			{&ws.Pick{Character: Hunter}, 5, "4.5 -character character ~account; 0.3! -banner anchor banner"},
-			{&ws.Equip{Item: Bow}, 6, "4.6 character account; 0.4 banner; 3.1 record roster"},
-			{&ws.Unequip{Item: Badge}, 7, "4.7 character account; 0.5 banner; 3.2 record roster; 2.2 member"},
-			{&ws.SetFlags{Item: Bow, Definition: 21, Flags: 1}, 8, "4.8 character"},
-			{&ws.Dismantle{Item: Helmet}, 9, "4.9 character -item account"},
-			{&ws.InsertPlug{Item: Sling, Lane: 1, Plug: 3}, 10, "4.10 item account"},
-			{&ws.ApplyPlug{Item: Bow, Plug: 3}, 11, "4.11 item account -item; 0.6 banner; 3.3 record"},
-			{&ws.PickAbility{Item: Subclass, Entry: 8}, 12, "4.12 item; 0.7 banner; 3.4 record"},
+			{&ws.Pick{Character: fixture.Hunter}, 5, "4.5 -character character ~account; 0.3! -banner anchor banner"},
+			{&ws.Equip{Item: fixture.Bow}, 6, "4.6 character account; 0.4 banner; 3.1 record roster"},
+			{&ws.Unequip{Item: fixture.Badge}, 7, "4.7 character account; 0.5 banner; 3.2 record roster; 2.2 member"},
+			{&ws.SetFlags{Item: fixture.Bow, Definition: 21, Flags: 1}, 8, "4.8 character"},
+			{&ws.Dismantle{Item: fixture.Helmet}, 9, "4.9 character -item account"},
+			{&ws.InsertPlug{Item: fixture.Sling, Lane: 1, Plug: 3}, 10, "4.10 item account"},
+			{&ws.ApplyPlug{Item: fixture.Bow, Plug: 3}, 11, "4.11 item account -item; 0.6 banner; 3.3 record"},
+			{&ws.PickAbility{Item: fixture.Subclass, Entry: 8}, 12, "4.12 item; 0.7 banner; 3.4 record"},
 			{&ws.Acquire{Collectible: 0}, 13, "4.13 item character account"},
 			{&ws.Acquire{Collectible: 2}, 14, "4.14 item account"},
 			{&ws.Buy{Sale: 1}, 15, "4.15 item character"},
@@ -79,12 +79,12 @@ func TestWhatEachCallPushes(t *testing.T) {
 func (p *player) request(service bap.Service, body string) string {
 	p.Helper()
 	response, err := p.Request(context.Background(), service, testvec.Bytes(body))
-	Check(p, err)
+	fixture.Check(p, err)
 	return hex.EncodeToString(response)
 }
 
 func TestAnswersThatChangeNothing(t *testing.T) {
-	inLab(t, New(t), func(l *lab) {
+	inLab(t, fixture.New(t), func(l *lab) {
 		p := l.dial("", allFamilies...)
 		p.take()
 		for _, c := range []struct {
@@ -116,7 +116,7 @@ func TestAnswersThatChangeNothing(t *testing.T) {
 
 func TestSubscribingByCall(t *testing.T) {
 	roster := &ws.Subscribe{Family: 3, Root: root}
-	inLab(t, New(t), func(l *lab) {
+	inLab(t, fixture.New(t), func(l *lab) {
 		p := l.dial("")
 		if reply := p.call(roster); len(reply.Snapshot) == 0 {
 			l.Fatal(reply)
@@ -126,7 +126,7 @@ func TestSubscribingByCall(t *testing.T) {
 		p.gets("")
 		time.Sleep(2 * time.Millisecond)
 		p.gets("4.0! account item")
-		p.does(&ws.Pick{Character: Hunter}, &ws.Equip{Item: Bow}).take()
+		p.does(&ws.Pick{Character: fixture.Hunter}, &ws.Equip{Item: fixture.Bow}).take()
 		p.does(roster, &ws.Subscribe{Family: 4, Root: root}, &ws.Subscribe{Family: 7, Root: root})
 		time.Sleep(time.Second)
 		p.gets("3.0! roster record; 4.3! account character item; 7.0!")
@@ -134,13 +134,13 @@ func TestSubscribingByCall(t *testing.T) {
 		// Each link has its own versions, and the second copy is skipped once they have moved.
 		other := l.dial("").does(roster)
 		other.take()
-		other.does(&ws.Equip{Item: Sling})
+		other.does(&ws.Equip{Item: fixture.Sling})
 		time.Sleep(time.Second)
 		other.gets("4.1 character account; 0.1 banner; 3.1 record roster")
 		p.gets("4.4! account character item; 0.3 banner; 3.1 record roster")
 
 		p.request(bap.Unsubscribe, fmt.Sprint("00", root))
-		if reply := p.call(&ws.Equip{Item: Bow}); reply.Code != ws.Success || reply.Version != ws.NoVersion {
+		if reply := p.call(&ws.Equip{Item: fixture.Bow}); reply.Code != ws.Success || reply.Version != ws.NoVersion {
 			l.Fatal(reply)
 		}
 		p.does(&ws.Plain{Op: ws.OpChangeCharacter}).request(bap.Subscribe, fmt.Sprint("04", root))
@@ -149,7 +149,7 @@ func TestSubscribingByCall(t *testing.T) {
 }
 
 func TestTheClockOnlyMovesForward(t *testing.T) {
-	inLab(t, New(t), func(l *lab) {
+	inLab(t, fixture.New(t), func(l *lab) {
 		first, second := l.dial(""), l.dial("")
 		time.Sleep(time.Minute)
 		now := uint64(time.Now().Unix())
@@ -161,8 +161,8 @@ func TestTheClockOnlyMovesForward(t *testing.T) {
 }
 
 func TestAFullAccountIsSplit(t *testing.T) {
-	inLab(t, Full(t), func(l *lab) {
-		p := l.dial("").does(&ws.Pick{Character: Hunter}, &ws.Subscribe{Family: 4, Root: root})
+	inLab(t, fixture.Full(t), func(l *lab) {
+		p := l.dial("").does(&ws.Pick{Character: fixture.Hunter}, &ws.Subscribe{Family: 4, Root: root})
 		p.gets("4.0! item account item; 4.1 item character")
 		if reply := p.call(&ws.ClaimRecord{Record: 1}); reply.Version != 3 {
 			l.Fatal(reply)
@@ -176,19 +176,19 @@ func TestAFullAccountIsSplit(t *testing.T) {
 
 func FuzzRequest(f *testing.F) {
 	for seed := range 20 {
-		body, err := ws.EncodeRequest(1, rapid.Custom(Request).Example(seed))
-		Check(f, err)
+		body, err := ws.EncodeRequest(1, rapid.Custom(fixture.Request).Example(seed))
+		fixture.Check(f, err)
 		f.Add(uint16(bap.Call), body)
 	}
 	f.Add(uint16(bap.Subscribe), queuez.Family{Type: 4, Root: root}.Subscription())
 	f.Add(uint16(bap.Translate), []byte(strings.Repeat("\x0c", 12)))
-	a := New(f)
+	a := fixture.New(f)
 	f.Fuzz(func(t *testing.T, service uint16, body []byte) {
 		if bap.Service(service) == bap.Hello || len(body) > bap.MaxFrame/2 {
 			t.Skip("that ends a link")
 		}
 		inLab(t, a, func(l *lab) {
-			p := l.dial("", allFamilies...).does(&ws.Pick{Character: Hunter})
+			p := l.dial("", allFamilies...).does(&ws.Pick{Character: fixture.Hunter})
 			p.request(bap.Service(service), hex.EncodeToString(body))
 			p.take()
 		})

@@ -14,7 +14,7 @@ import (
 	"airbridge/sunrise"
 	"airbridge/sunrise/bap"
 	"airbridge/sunrise/catalogue"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 	"airbridge/sunrise/objects"
 	"airbridge/sunrise/saves"
 	"airbridge/sunrise/store"
@@ -23,18 +23,18 @@ import (
 
 func (l *lab) add(name store.Name) string {
 	credential, err := l.service.Users().Add(name)
-	Check(l, err)
+	fixture.Check(l, err)
 	return credential
 }
 
 func TestOneUserCannotReachAnothersAccount(t *testing.T) {
-	const annsRoot, annsItem = 0xAA00, Sling + 18
-	inLab(t, New(t), func(l *lab) {
+	const annsRoot, annsItem = 0xAA00, fixture.Sling + 18
+	inLab(t, fixture.New(t), func(l *lab) {
 		ann := l.dial(l.add("ann"), allFamilies...).does(&ws.Bootstrap{Account: annsRoot}, &ws.Pick{Character: annsRoot + 1}, &ws.Acquire{Collectible: 3})
 		ann.take()
 		file := testvec.Read(t, l.config.Dir.Account("ann"))
 
-		bob := l.dial(l.add("bob")).does(&ws.Pick{Character: Hunter})
+		bob := l.dial(l.add("bob")).does(&ws.Pick{Character: fixture.Hunter})
 		for _, family := range allFamilies {
 			bob.does(&ws.Subscribe{Family: int8(family), Root: annsRoot}).request(bap.Subscribe, fmt.Sprintf("%02x%016x", family, annsRoot))
 			bob.gets(fmt.Sprintf("%d.0!; %[1]d.0!", family))
@@ -45,7 +45,7 @@ func TestOneUserCannotReachAnothersAccount(t *testing.T) {
 			}
 		}
 		// Taking her SOID renumbers only his own account.
-		bob.does(&ws.Bootstrap{Account: annsRoot}, &ws.Subscribe{Family: 4, Root: annsRoot}, &ws.Dismantle{Item: Bow}).take()
+		bob.does(&ws.Bootstrap{Account: annsRoot}, &ws.Subscribe{Family: 4, Root: annsRoot}, &ws.Dismantle{Item: fixture.Bow}).take()
 		if held, _ := bob.Copy(objects.FamilyOf(objects.AccountFamily, annsRoot)); len(held.Images) != 2+17+1 || bob.call(&ws.Equip{Item: annsItem}).Code != ws.Refused {
 			l.Fatal(len(held.Images))
 		}
@@ -58,7 +58,7 @@ func TestOneUserCannotReachAnothersAccount(t *testing.T) {
 }
 
 func TestCredentialsComeAndGo(t *testing.T) {
-	inLab(t, New(t), func(l *lab) {
+	inLab(t, fixture.New(t), func(l *lab) {
 		lost := func(p *player, credential string) {
 			l.Helper()
 			time.Sleep(5*time.Second + time.Millisecond)
@@ -69,7 +69,7 @@ func TestCredentialsComeAndGo(t *testing.T) {
 		local, old := l.dial(""), l.add("ann")
 		ann := l.dial(old).does(&ws.Bootstrap{Account: 0xAA00})
 		lost(local, "")
-		Check(l, l.service.Users().Remove("ann"))
+		fixture.Check(l, l.service.Users().Remove("ann"))
 		current := l.add("ann")
 		lost(ann, old)
 		if soid := l.dial(current).call(&ws.Bootstrap{}).SOID; soid != 0xAA00 {
@@ -82,17 +82,17 @@ func TestCredentialsComeAndGo(t *testing.T) {
 // TestManyUsersAtOnce has more users than files that stay open, so that each is closed and opened again.
 func TestManyUsersAtOnce(t *testing.T) {
 	for _, cheat := range []bool{false, true} {
-		inLab(t, New(t), func(l *lab) {
+		inLab(t, fixture.New(t), func(l *lab) {
 			l.config.Cheat = cheat
 			l.restart()
 			var players []*player
 			for i := range 36 {
-				players = append(players, l.dial(l.add(store.Name(fmt.Sprint("user", i)))).does(&ws.Pick{Character: Hunter}))
+				players = append(players, l.dial(l.add(store.Name(fmt.Sprint("user", i)))).does(&ws.Pick{Character: fixture.Hunter}))
 			}
 			var running sync.WaitGroup
 			for _, p := range players {
 				running.Go(func() {
-					for _, item := range []ws.SOID{Bow, Sling, Bow} {
+					for _, item := range []ws.SOID{fixture.Bow, fixture.Sling, fixture.Bow} {
 						if reply, err := p.Call(context.Background(), &ws.Equip{Item: item}); err != nil || reply.Code != ws.Success {
 							t.Error(reply, err)
 						}
@@ -102,7 +102,7 @@ func TestManyUsersAtOnce(t *testing.T) {
 			running.Wait()
 			l.stop()
 			for i := range players {
-				if saved := stored(l, l.config.Dir, store.Name(fmt.Sprint("user", i))).Characters[0].Equipped[0].SOID == Bow; saved == cheat {
+				if saved := stored(l, l.config.Dir, store.Name(fmt.Sprint("user", i))).Characters[0].Equipped[0].SOID == fixture.Bow; saved == cheat {
 					l.Fatalf("with cheat %v, user %d's equip was saved: %v", cheat, i, saved)
 				}
 			}
@@ -111,11 +111,11 @@ func TestManyUsersAtOnce(t *testing.T) {
 }
 
 func TestACheatSessionLeavesTheFileAsItWas(t *testing.T) {
-	inLab(t, New(t), func(l *lab) {
+	inLab(t, fixture.New(t), func(l *lab) {
 		l.config.Cheat = true
 		file := testvec.Read(t, l.restart().config.Dir.Account(store.Local))
-		l.dial("").does(&ws.Bootstrap{Account: 0xAA00}, &ws.Pick{Character: 0xAA01}, &ws.Equip{Item: Bow}).Close()
-		l.dial("").does(&ws.Unequip{Item: Bow})
+		l.dial("").does(&ws.Bootstrap{Account: 0xAA00}, &ws.Pick{Character: 0xAA01}, &ws.Equip{Item: fixture.Bow}).Close()
+		l.dial("").does(&ws.Unequip{Item: fixture.Bow})
 		if soid := l.restart().dial("").call(&ws.Bootstrap{}).SOID; soid != root || !bytes.Equal(file, testvec.Read(t, l.config.Dir.Account(store.Local))) {
 			l.Fatal("the file changed", soid)
 		}
@@ -123,15 +123,15 @@ func TestACheatSessionLeavesTheFileAsItWas(t *testing.T) {
 }
 
 func TestABadFileStopsOnlyItsUser(t *testing.T) {
-	inLab(t, New(t), func(l *lab) {
+	inLab(t, fixture.New(t), func(l *lab) {
 		ann, bob := l.add("ann"), l.add("bob")
-		Check(l, os.WriteFile(l.config.Dir.Account("ann"), []byte("notes"), 0o600))
+		fixture.Check(l, os.WriteFile(l.config.Dir.Account("ann"), []byte("notes"), 0o600))
 		if _, err := saves.Dial(context.Background(), l.remote(ann), nil); !errors.Is(err, sunrise.ErrSignOn) {
 			l.Fatal(err)
 		}
 		p := l.dial(bob)
-		SQLite(t, l.config.Dir.Account("bob"), "DELETE FROM profile_items WHERE position = 0")
-		if _, err := p.Call(context.Background(), &ws.Bootstrap{}); !errors.Is(err, saves.ErrNoReply) || p.call(&ws.Pick{Character: Hunter}).Code != ws.Refused {
+		fixture.SQLite(t, l.config.Dir.Account("bob"), "DELETE FROM profile_items WHERE position = 0")
+		if _, err := p.Call(context.Background(), &ws.Bootstrap{}); !errors.Is(err, saves.ErrNoReply) || p.call(&ws.Pick{Character: fixture.Hunter}).Code != ws.Refused {
 			l.Fatal(err)
 		}
 		l.logged("ann.sqlite3: the file is another program's", "bob.sqlite3: the file's rows do not make an account: table profile_items")
@@ -139,10 +139,10 @@ func TestABadFileStopsOnlyItsUser(t *testing.T) {
 }
 
 func TestItemsThatTheCatalogueLacksAreNamedAndKept(t *testing.T) {
-	a := New(t)
+	a := fixture.New(t)
 	a.Catalogue = new(catalogue.Catalogue)
 	inLab(t, a, func(l *lab) {
-		p := l.dial("", objects.AccountFamily).does(&ws.Pick{Character: Hunter}, &ws.WriteBack{NewRows: ws.NewRows{0}})
+		p := l.dial("", objects.AccountFamily).does(&ws.Pick{Character: fixture.Hunter}, &ws.WriteBack{NewRows: ws.NewRows{0}})
 		p.gets("4.0! account; 4.1 character account")
 		l.logged("1001 1002 1003 1020")
 		sameState(l, a.State, stored(l, l.config.Dir, store.Local))

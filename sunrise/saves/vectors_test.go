@@ -9,7 +9,7 @@ import (
 
 	"airbridge/radio/testvec"
 	"airbridge/sunrise/bap"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 	"airbridge/sunrise/objects"
 	"airbridge/sunrise/queuez"
 	"airbridge/sunrise/ws"
@@ -45,7 +45,7 @@ func gist(m bap.Message) (string, error) {
 
 // TestTranscriptVectors plays each transcript's client to our server. Package bap runs the file's other kinds.
 func TestTranscriptVectors(t *testing.T) {
-	Each(t, "link.json", func(t *testing.T, _ string, v struct {
+	fixture.Each(t, "link.json", func(t *testing.T, _ string, v struct {
 		Frames []struct {
 			From    string
 			Type    bap.FrameType
@@ -56,14 +56,14 @@ func TestTranscriptVectors(t *testing.T) {
 		if v.Frames == nil {
 			return
 		}
-		inLab(t, New(t), func(l *lab) {
+		inLab(t, fixture.New(t), func(l *lab) {
 			var want, got []string
 			c, err := l.remote("").Dial(context.Background(), func(m bap.Message) error {
 				text, err := gist(m)
 				got = append(got, text)
 				return err
 			})
-			Check(t, err)
+			fixture.Check(t, err)
 			defer c.Close()
 			got = nil
 			for _, f := range v.Frames {
@@ -74,9 +74,9 @@ func TestTranscriptVectors(t *testing.T) {
 					text, err = gist(bap.Message{Service: f.Service, Body: f.Body})
 					want = append(want, text)
 				}
-				Check(t, err)
+				fixture.Check(t, err)
 			}
-			Check(t, c.Sync(context.Background()))
+			fixture.Check(t, c.Sync(context.Background()))
 			if diff := cmp.Diff(append(want, "251: "), got); diff != "" {
 				t.Error(diff)
 			}

@@ -44,10 +44,14 @@ func (t characters) save(db *Database, before, after *account.State) error {
 	if after.SOID > before.SOID {
 		slices.Reverse(changed) // A character may be moving to the SOID that the next one has.
 	}
-	const columns = "soid, race, gender, class, level, preview_available, appearance_value, last_orbited_destination, " +
+	columns := "race, gender, class, level, preview_available, appearance_value, last_orbited_destination, " +
 		"content_bypass, equipped_title, acquired_subclass_mask, next_inventory_serial"
-	return t.insert(db, changed, " ON CONFLICT (slot) DO UPDATE SET ("+columns+") = "+
-		"(?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)")
+	values := "?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13"
+	// Naming the SOID when it has not changed would write one more page, its index's.
+	if !slices.EqualFunc(t.rows(before), t.rows(after), func(a, b sheetRow) bool { return a.value.SOID == b.value.SOID }) {
+		columns, values = "soid, "+columns, "?2, "+values
+	}
+	return t.insert(db, changed, " ON CONFLICT (slot) DO UPDATE SET ("+columns+") = ("+values+")")
 }
 
 // itemRow holds its item's plugs too. So an item whose plugs change is written again, and its old sockets go with it.
@@ -58,16 +62,19 @@ type itemRow struct {
 
 const equipped, inInventory = 0, 1
 
-func itemRows(s *account.State) []itemRow {
-	count := 0
-	for slot := range s.Characters {
-		count += len(catalogue.Slots) + len(s.Characters[slot].Inventory)
+// itemRows returns the rows of a state's items, but for those that another state has too.
+func itemRows(s, other *account.State) (rows []itemRow) {
+	lists := func(s *account.State, slot int) (lists [2][]account.Item) {
+		if slot < len(s.Characters) {
+			lists[equipped], lists[inInventory] = s.Characters[slot].Equipped[:], s.Characters[slot].Inventory
+		}
+		return lists
 	}
-	rows := make([]itemRow, 0, count)
 	for slot := range s.Characters {
-		for location, items := range [][]account.Item{equipped: s.Characters[slot].Equipped[:], inInventory: s.Characters[slot].Inventory} {
+		for location, items := range lists(s, slot) {
+			others := lists(other, slot)[location]
 			for position := range items {
-				if items[position].SOID != 0 {
+				if items[position].SOID != 0 && (position >= len(others) || items[position] != others[position]) {
 					rows = append(rows, itemRow{slot, location, position, items[position]})
 				}
 			}
@@ -88,7 +95,7 @@ func itemsTable() part {
 				&r.PlugCount, &r.Abilities[0], &r.Abilities[1], &r.Abilities[2], &r.Abilities[3], &r.Abilities[4], &r.Seen,
 			}
 		},
-		itemRows,
+		nil, // The rows are many, so save compares the lists themselves.
 		func(s *account.State, r itemRow) error {
 			c, err := characterAt(s, r.character)
 			switch {
@@ -129,7 +136,7 @@ func (t items) load(db *Database, into *account.State) error {
 }
 
 func (t items) save(db *Database, before, after *account.State) error {
-	gone, added := difference(t.rows(before), t.rows(after))
+	gone, added := itemRows(before, after), itemRows(after, before)
 	var sockets []socketRow
 	for _, row := range added {
 		for lane, plug := range row.Plugs {

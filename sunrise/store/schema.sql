@@ -1,4 +1,5 @@
 -- Sunrise reads and writes columns by position, so their order is part of the format.
+-- A table WITHOUT ROWID needs no index for its key, which is a page less to write for each action.
 CREATE TABLE account (
     id INTEGER NOT NULL PRIMARY KEY CHECK (id = 1),
     soid INTEGER NOT NULL,
@@ -39,13 +40,13 @@ CREATE TABLE items (
     seen INTEGER NOT NULL DEFAULT 0 CHECK (seen IN (0, 1)),
     PRIMARY KEY (character_slot, location, position),
     CHECK (location = 0 AND position < 17 OR location = 1 AND position < 135)
-) STRICT;
+) STRICT, WITHOUT ROWID;
 CREATE TABLE sockets (
     instance_soid INTEGER NOT NULL REFERENCES items (instance_soid) ON DELETE CASCADE,
     lane INTEGER NOT NULL CHECK (lane BETWEEN 0 AND 11),
     plug_hash INTEGER NOT NULL CHECK (plug_hash BETWEEN 1 AND 4294967295),
     PRIMARY KEY (instance_soid, lane)
-) STRICT;
+) STRICT, WITHOUT ROWID;
 CREATE TABLE profile_items (
     position INTEGER NOT NULL PRIMARY KEY CHECK (position BETWEEN 0 AND 700),
     instance_soid INTEGER NOT NULL,

@@ -19,8 +19,9 @@ import (
 	"airbridge/radio/testvec"
 	"airbridge/sunrise/account"
 	"airbridge/sunrise/catalogue"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 	"airbridge/sunrise/objects"
+	"airbridge/sunrise/queuez"
 	"airbridge/sunrise/settings"
 	"airbridge/sunrise/store"
 	"airbridge/sunrise/ws"
@@ -31,15 +32,15 @@ func newPath(t *testing.T) string { return filepath.Join(t.TempDir(), "a b#c%41&
 
 func open(t *testing.T, path string) *store.Account {
 	t.Helper()
-	file, err := store.OpenAccount(path, New(t).State)
-	Check(t, err)
+	file, err := store.OpenAccount(path, fixture.New(t).State)
+	fixture.Check(t, err)
 	return file
 }
 
 func holds(t *testing.T, file *store.Account, want *account.State) {
 	t.Helper()
 	got, err := file.State()
-	Check(t, err)
+	fixture.Check(t, err)
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Error(diff)
 	}
@@ -51,7 +52,7 @@ func put(file *store.Account, s *account.State) error {
 
 func version1(t *testing.T, more string) string {
 	path := newPath(t)
-	SQLite(t, path, string(testvec.Read(t, "testdata/version1.sql"))+more)
+	fixture.SQLite(t, path, string(testvec.Read(t, "testdata/version1.sql"))+more)
 	return path
 }
 
@@ -84,12 +85,12 @@ func version1State() *account.State {
 func TestVersion1OpensWhole(t *testing.T) {
 	upgraded, made, want := version1(t, ""), newPath(t), version1State()
 	file, err := store.OpenAccount(made, want)
-	Check(t, err)
-	Check(t, file.Close())
+	fixture.Check(t, err)
+	fixture.Check(t, file.Close())
 	for _, path := range []string{upgraded, upgraded, made} {
 		file := open(t, path)
 		holds(t, file, want)
-		Check(t, file.Close())
+		fixture.Check(t, file.Close())
 	}
 	if ids := want.EntitlementIDs(); !slices.Equal(ids, []uint64{0xE0200002, 1234}) {
 		t.Errorf("entitlements %x", ids)
@@ -98,8 +99,8 @@ func TestVersion1OpensWhole(t *testing.T) {
 		SELECT count(*) FROM account_key_bindings; SELECT * FROM account_display;
 		SELECT t.name, t.strict, group_concat(c.name || ' ' || c.type) FROM pragma_table_list t, pragma_table_info(t.name) c
 		WHERE t.name NOT LIKE 'sqlite%' GROUP BY t.name;`
-	got := SQLite(t, upgraded, describe)
-	if diff := cmp.Diff(SQLite(t, made, describe), got); diff != "" || strings.Count(got, "\n") != 4+19 ||
+	got := fixture.SQLite(t, upgraded, describe)
+	if diff := cmp.Diff(fixture.SQLite(t, made, describe), got); diff != "" || strings.Count(got, "\n") != 4+19 ||
 		!strings.HasPrefix(got, "ok\n1397902921\n2\n60\n1|0|0|0|0|85|10000.0|0.0\n") {
 		t.Error(got, diff)
 	}
@@ -108,7 +109,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 // folder returns the content of every file beside a path.
 func folder(t *testing.T, path string) map[string][]byte {
 	entries, err := os.ReadDir(filepath.Dir(path))
-	Check(t, err)
+	fixture.Check(t, err)
 	files := map[string][]byte{}
 	for _, e := range entries {
 		files[e.Name()] = testvec.Read(t, filepath.Join(filepath.Dir(path), e.Name()))
@@ -120,7 +121,7 @@ func TestOtherFilesAreLeftUntouched(t *testing.T) {
 	script := func(text string) func() string {
 		return func() string {
 			path := newPath(t)
-			SQLite(t, path, text)
+			fixture.SQLite(t, path, text)
 			return path
 		}
 	}
@@ -142,13 +143,13 @@ func TestOtherFilesAreLeftUntouched(t *testing.T) {
 		"a missing table":    {func() string { return version1(t, "DROP TABLE unlocks;") }, store.ErrStorage},
 		"text": {func() string {
 			path := newPath(t)
-			Check(t, os.WriteFile(path, []byte("notes"), 0o600))
+			fixture.Check(t, os.WriteFile(path, []byte("notes"), 0o600))
 			return path
 		}, store.ErrForeign},
 	} {
 		path := c.make()
 		before := folder(t, path)
-		if _, err := store.OpenAccount(path, New(t).State); !errors.Is(err, c.want) || !strings.Contains(err.Error(), path) || !cmp.Equal(before, folder(t, path)) {
+		if _, err := store.OpenAccount(path, fixture.New(t).State); !errors.Is(err, c.want) || !strings.Contains(err.Error(), path) || !cmp.Equal(before, folder(t, path)) {
 			t.Errorf("%s: %v; %d files", name, err, len(folder(t, path)))
 		}
 	}
@@ -156,39 +157,39 @@ func TestOtherFilesAreLeftUntouched(t *testing.T) {
 
 func TestAFailedWriteLeavesNoRow(t *testing.T) {
 	path := newPath(t)
-	file, bad := open(t, path), Full(t).State
+	file, bad := open(t, path), fixture.Full(t).State
 	bad.Profile[0].Quantity = 0 // The items are written before this is found.
 	if err := put(file, bad); !errors.Is(err, store.ErrStorage) {
 		t.Error(err)
 	}
-	holds(t, file, New(t).State)
-	Check(t, put(file, Full(t).State))
-	Check(t, file.Close())
+	holds(t, file, fixture.New(t).State)
+	fixture.Check(t, put(file, fixture.Full(t).State))
+	fixture.Check(t, file.Close())
 	file = open(t, path)
 	defer file.Close()
-	holds(t, file, Full(t).State)
+	holds(t, file, fixture.Full(t).State)
 	if info, err := os.Stat(path); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Error(info, err)
 	}
 }
 
 func TestAnEditByHandIsSeenAtOnce(t *testing.T) {
-	path, want := newPath(t), New(t).State
+	path, want := newPath(t), fixture.New(t).State
 	file := open(t, path)
 	defer file.Close()
 	holds(t, file, want)
-	SQLite(t, path, "UPDATE characters SET level = 7 WHERE slot = 1")
+	fixture.SQLite(t, path, "UPDATE characters SET level = 7 WHERE slot = 1")
 	want.Characters[1].Level = 7
 	holds(t, file, want)
 }
 
 func TestConnectionsAreDurableAndCheckKeys(t *testing.T) {
 	onDisk, inMemory := open(t, newPath(t)), open(t, newPath(t))
-	Check(t, inMemory.IntoMemory())
+	fixture.Check(t, inMemory.IntoMemory())
 	for _, file := range []*store.Account{onDisk, inMemory} {
 		var synchronous, foreignKeys int
-		Check(t, file.Query("SELECT * FROM pragma_synchronous, pragma_foreign_keys", func(r *sql.Rows) error { return r.Scan(&synchronous, &foreignKeys) }))
-		if Check(t, file.Close()); synchronous != 2 || foreignKeys != 1 {
+		fixture.Check(t, file.Query("SELECT * FROM pragma_synchronous, pragma_foreign_keys", func(r *sql.Rows) error { return r.Scan(&synchronous, &foreignKeys) }))
+		if fixture.Check(t, file.Close()); synchronous != 2 || foreignKeys != 1 {
 			t.Error(synchronous, foreignKeys)
 		}
 	}
@@ -197,12 +198,12 @@ func TestConnectionsAreDurableAndCheckKeys(t *testing.T) {
 func TestTheCheatCopyNeverReachesTheDisk(t *testing.T) {
 	path := version1(t, "")
 	file := open(t, path)
-	Check(t, file.IntoMemory())
+	fixture.Check(t, file.IntoMemory())
 	before := folder(t, path)
 	holds(t, file, version1State())
-	Check(t, put(file, Full(t).State))
-	holds(t, file, Full(t).State)
-	if Check(t, file.Close()); len(before) != 1 || !cmp.Equal(before, folder(t, path)) || SQLite(t, path, "PRAGMA user_version") != "2" {
+	fixture.Check(t, put(file, fixture.Full(t).State))
+	holds(t, file, fixture.Full(t).State)
+	if fixture.Check(t, file.Close()); len(before) != 1 || !cmp.Equal(before, folder(t, path)) || fixture.SQLite(t, path, "PRAGMA user_version") != "2" {
 		t.Error("the folder changed, or the file was not upgraded first")
 	}
 }
@@ -210,7 +211,7 @@ func TestTheCheatCopyNeverReachesTheDisk(t *testing.T) {
 func TestBackup(t *testing.T) {
 	file, target := open(t, version1(t, "")), newPath(t)
 	defer file.Close()
-	Check(t, file.Backup(target))
+	fixture.Check(t, file.Backup(target))
 	if err := file.Backup(target); !errors.Is(err, os.ErrExist) {
 		t.Error("over a file:", err)
 	}
@@ -222,21 +223,21 @@ func TestBackup(t *testing.T) {
 func TestUsers(t *testing.T) {
 	dir := store.Dir(t.TempDir())
 	users, err := store.OpenUsers(dir.Users())
-	Check(t, err)
+	fixture.Check(t, err)
 	old, err := users.Add("ann")
-	Check(t, err)
+	fixture.Check(t, err)
 	if _, err := users.Add("ann"); !errors.Is(err, store.ErrUserExists) || !errors.Is(users.Remove("bob"), store.ErrNoUser) {
 		t.Error(err)
 	}
-	Check(t, users.Remove("ann"))
+	fixture.Check(t, users.Remove("ann"))
 	current, err := users.Add("ann")
-	Check(t, err)
+	fixture.Check(t, err)
 	for credential, want := range map[string]store.Name{current: "ann", old: "", "": "", "' OR 1 --": ""} {
 		if got, err := users.Authenticate(credential); got != want || errors.Is(err, store.ErrNoUser) != (want == "") {
 			t.Errorf("%q is %q: %v", credential, got, err)
 		}
 	}
-	Check(t, users.Close())
+	fixture.Check(t, users.Close())
 	if bytes.Contains(testvec.Read(t, dir.Users()), []byte(current)) {
 		t.Error("the credential is stored")
 	}
@@ -258,7 +259,7 @@ func FuzzRows(f *testing.F) {
 	for i := range columns {
 		f.Add(uint8(i), int64(i%4-1))
 	}
-	a := New(f)
+	a := fixture.New(f)
 	f.Fuzz(func(t *testing.T, column uint8, value int64) {
 		table, name, _ := strings.Cut(columns[int(column)%len(columns)], ".")
 		file, err := store.OpenAccount(version1(t, fmt.Sprintf("UPDATE OR IGNORE %s SET %s = %d;", table, name, value)), nil)
@@ -267,13 +268,14 @@ func FuzzRows(f *testing.F) {
 		}
 		defer file.Close()
 		a.State, err = file.State()
-		Check(t, err)
+		fixture.Check(t, err)
 		after, _, _ := a.Apply(&ws.Pick{Character: math.MaxUint64 - 254})
 		for _, family := range objects.Families {
-			objects.View(after, family, objects.Change{})
+			_, err := new(queuez.Publisher).Snapshot(objects.View(after, family, objects.Change{}))
+			fixture.Check(t, err)
 		}
 		if put(file, after.State) == nil {
-			Check(t, file.IntoMemory())
+			fixture.Check(t, file.IntoMemory())
 			holds(t, file, after.State)
 		}
 	})

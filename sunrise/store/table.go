@@ -94,6 +94,9 @@ func difference[R comparable](before, after []R) (gone, added []R) {
 	for len(before) > 0 && len(after) > 0 && before[len(before)-1] == after[len(after)-1] {
 		before, after = before[:len(before)-1], after[:len(after)-1]
 	}
+	if len(before) == 0 || len(after) == 0 {
+		return before, after
+	}
 	without := func(rows, others []R) []R {
 		set := make(map[R]bool, len(others))
 		for _, row := range others {

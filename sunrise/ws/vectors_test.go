@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"airbridge/radio/testvec"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 	"airbridge/sunrise/ws"
 )
 
@@ -22,13 +22,13 @@ type vector struct {
 	Code, Flag         int8
 	Value              *int32
 	Character, Account ws.SOID
-	Family5            Overrides
+	Family5            fixture.Overrides
 }
 
 func TestWSVectors(t *testing.T) {
 	opcodes := map[string]ws.Opcode{"reply_205": 205, "reply_206": 206, "reply_501": 501, "reply_503": 503, "reply_601": 601}
 	shapes := map[string]ws.Shape{"none": ws.NoStatus, "code": ws.CodeOnly, "pair": ws.Pair, "pair_flag": ws.PairAndFlag}
-	Each(t, "ws.json", func(t *testing.T, kind string, v vector) {
+	fixture.Each(t, "ws.json", func(t *testing.T, kind string, v vector) {
 		switch {
 		case kind == "request":
 			checkRequest(t, v)
@@ -52,12 +52,12 @@ func TestWSVectors(t *testing.T) {
 
 func checkRequest(t *testing.T, v vector) {
 	want := ws.NewRequest(v.Opcode)
-	Check(t, json.Unmarshal(v.Fields, want))
+	fixture.Check(t, json.Unmarshal(v.Fields, want))
 	switch r := want.(type) {
 	case *ws.SaveSettings:
-		want = Decode[Settings](t, v.Fields).Request(t)
+		want = fixture.Decode[fixture.Settings](t, v.Fields).Request(t)
 	case *ws.ApplyPlug:
-		fields := Decode[struct {
+		fields := fixture.Decode[struct {
 			Low   ws.SOID `json:"item_low62"`
 			Plugs []ws.ApplyPlug
 		}](t, v.Fields)

@@ -9,15 +9,15 @@ import (
 	"pgregory.net/rapid"
 
 	"airbridge/radio/testvec"
-	. "airbridge/sunrise/internal/sunrisetest"
+	"airbridge/sunrise/internal/fixture"
 	"airbridge/sunrise/ws"
 )
 
 func TestRequestsRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		want := Request(t)
+		want := fixture.Request(t)
 		body, err := ws.EncodeRequest(9, want)
-		Check(t, err)
+		fixture.Check(t, err)
 		if h, got, err := ws.ParseRequest(body); err != nil || h.Transaction != 9 || !reflect.DeepEqual(got, want) {
 			t.Fatalf("%+v became %+v: %v", want, got, err)
 		}
@@ -60,9 +60,9 @@ func TestReplies(t *testing.T) {
 
 func FuzzMessage(f *testing.F) {
 	for seed := range 60 {
-		request := rapid.Custom(Request).Example(seed)
+		request := rapid.Custom(fixture.Request).Example(seed)
 		body, err := ws.EncodeRequest(1, request)
-		Check(f, err)
+		fixture.Check(f, err)
 		f.Add(body)
 		f.Add(ws.Reply{Header: ws.Header{Opcode: request.Opcode()}, Overrides: ws.Overrides{Flags: []ws.Override{{Slot: 1, Value: 2}}}}.Encode())
 	}
@@ -74,9 +74,9 @@ func FuzzMessage(f *testing.F) {
 		}
 		if h, request, err := ws.ParseRequest(body); err == nil {
 			again, err := ws.EncodeRequest(h.Transaction, request)
-			Check(t, err)
+			fixture.Check(t, err)
 			_, _, err = ws.ParseRequest(again)
-			Check(t, err)
+			fixture.Check(t, err)
 		}
 	})
 }
