@@ -114,8 +114,8 @@ func (ts *tickets) add(token bap.Token, t ticket) {
 	if ts.byToken == nil {
 		ts.byToken, ts.byGuest = map[bap.Token]ticket{}, map[string][]bap.Token{}
 	}
-	held := append(ts.byGuest[t.guest.Name()], token)
-	if len(held) > maxTickets {
+	held := ts.byGuest[t.guest.Name()]
+	if held = append(held, token); len(held) > maxTickets {
 		delete(ts.byToken, held[0])
 		held = slices.Delete(held, 0, 1)
 	}

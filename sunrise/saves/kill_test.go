@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"runtime"
 	"testing"
 	"time"
 
@@ -94,8 +95,10 @@ func TestKillsLoseNothing(t *testing.T) {
 		unanswered, armed, delay := model, make(chan struct{}), time.Duration(random.IntN(1500)>>random.IntN(6))*time.Microsecond
 		go func() {
 			for <-armed; !writing() && p.Context().Err() == nil; {
+				runtime.Gosched()
 			}
 			for start := time.Now(); time.Since(start) < delay; {
+				runtime.Gosched() // A sleep would be too coarse.
 			}
 			_ = server.Process.Kill() // Wait shows whether it worked.
 		}()

@@ -60,7 +60,7 @@ type Key int32
 // Unbound is no key, which is unboundCode outside the database.
 const (
 	Unbound     Key = -1
-	unboundCode     = 0x74
+	unboundCode Key = 0x74
 )
 
 func (k Key) valid() bool {
