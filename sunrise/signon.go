@@ -42,7 +42,11 @@ func (s *server) signOn(l *Link, in io.Reader) error {
 	if request.Method != http.MethodPost || !strings.Contains(request.URL.Path, signOnPath) || request.Header.Get("Origin") != "" {
 		return errors.Join(errNotSignOn, respond(l, http.StatusNotFound, nil))
 	}
-	reply, err := s.grant(l, strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer "))
+	credential := request.Header.Get("Authorization")
+	if scheme, rest, _ := strings.Cut(credential, " "); strings.EqualFold(scheme, "Bearer") {
+		credential = rest
+	}
+	reply, err := s.grant(l, credential)
 	if errors.Is(err, ErrDenied) {
 		reply.Outcome = bap.Denied
 	} else if err != nil {

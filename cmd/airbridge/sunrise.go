@@ -22,7 +22,6 @@ func (a *app) sunriseCommand() *cobra.Command {
 // The errors of the sunrise commands.
 var (
 	errListen     = errors.New("cannot listen")
-	errNoAccount  = errors.New("there is no account")
 	errCredential = errors.New("cannot read the credential")
 	errRefused    = errors.New("the server refused the call")
 )
@@ -39,7 +38,7 @@ func sunriseRemedies() []remedy {
 		{is(store.ErrStorage), "store", "check the folder's permissions and free space, and that no other program holds the file"},
 		{is(store.ErrUserExists), "user", "choose another name; to replace a credential, remove the user and add it again, which keeps its account"},
 		{is(store.ErrNoUser), "user", "run \"airbridge sunrise user list\", with the server's --data"},
-		{is(errNoAccount), "account", "give the user's name and the server's --data; an account is made when its user first signs on"},
+		{is(store.ErrNoAccount), "account", "give the user's name and the server's --data; an account is made when its user first signs on"},
 		{is(errCredential), "credential", "name a file that holds only what \"airbridge sunrise user add\" printed, or - for standard input"},
 		{is(sunrise.ErrDenied), "sign-on", "give the user's credential with --credential-file or " + credentialVariable},
 		{is(sunrise.ErrSignOn), "sign-on", "see the server's log, which names the cause"},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -36,9 +35,6 @@ func (a *app) accountCommand() *cobra.Command {
 			name, err := parseUser(cmp.Or(cmp.Or(args...), string(store.Local)))
 			if err = cmp.Or(dirErr, err); err != nil {
 				return err
-			}
-			if info, err := os.Stat(dir.Account(name)); errors.Is(err, os.ErrNotExist) || err == nil && info.Size() == 0 {
-				return fmt.Errorf("%w at %s", errNoAccount, dir.Account(name))
 			}
 			file, err := store.OpenAccount(dir.Account(name), nil)
 			if err != nil {

@@ -71,7 +71,7 @@ const pickHunter = "call pick character=1000000000000001"
 
 func TestSunriseWithNoSetUp(t *testing.T) {
 	o := newOperator(t)
-	o.run("account show").ends(exitFailure, "account: there is no account")
+	o.run("account show").ends(exitFailure, "account: ", "there is no account")
 	server := o.serve()
 	watcher, live := o.launch(append([]string{"watch", "--family", "0", "--json", "--images"}, o.server...)...)
 	sees := func(words string) {

@@ -32,7 +32,7 @@ func TestAFaultIsNamed(t *testing.T) {
 	for _, c := range []struct{ from, to, says string }{
 		{catalogue.BuiltinText, "", "one JSON object"},
 		{`"rows": 10}`, `"rows": 10,}`, "line 4: invalid character"},
-		{`"rows": 10}`, `"rows": "10"}`, "line 4: buckets.rows cannot be this string"},
+		{`"rows": 10}`, `"rows": "10"}`, "line 4: buckets.rows takes a whole number from 0 to 65535"},
 		{`"rows": 10}`, `"rows": 10, "Rows": 9}`, `line 4: "rows" stands twice`},
 		{`"rows": 10}`, `"rowz": 10}`, `unknown field "rowz"`},
 		{`"rows": 10}`, `"rows": ` + strings.Repeat("[", 50) + strings.Repeat("]", 50) + "}", "nested"},

@@ -11,6 +11,7 @@ import (
 // The most of some lists.
 const (
 	maxCost             = 6
+	maxUnlocks          = 1 << 15
 	MaxDismantleRewards = 32
 	MaxEntitlements     = 128
 )
@@ -169,6 +170,8 @@ func (c *checker) linkRewards() {
 
 func (c *checker) checkStarter(s *Starter) {
 	c.row = "starter"
+	c.require(len(s.Inventory) <= CharacterRows && len(s.Profile) <= ProfileRows && len(s.Unlocks) <= maxUnlocks,
+		"inventory has at most %d entries, profile %d and unlocks %d", CharacterRows, ProfileRows, maxUnlocks)
 	c.known(slices.Concat(s.Equipped, s.Inventory)...)
 	c.materials(s.Profile...)
 	for _, u := range s.Unlocks {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -83,9 +84,26 @@ func decode(text []byte, c *Catalogue) error {
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(c)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return at(wrong.Offset, fmt.Errorf("%s cannot be this %s; it takes %s", wrong.Field, wrong.Value, wrong.Type.Kind()))
+		return at(wrong.Offset, fmt.Errorf("%s takes %s, not this %s", wrong.Field, describe(wrong.Type), wrong.Value))
 	}
 	return err
+}
+
+// describe says how a value of a type is written.
+func describe(t reflect.Type) string {
+	switch zero := reflect.Zero(t); {
+	case zero.CanUint():
+		return fmt.Sprintf("a whole number from 0 to %d, with no point or quotes", uint64(1)<<t.Bits()-1)
+	case zero.CanInt():
+		return fmt.Sprintf("a whole number up to %d, with no point or quotes", uint64(1)<<(t.Bits()-1)-1)
+	case t.Kind() == reflect.Bool:
+		return "true or false"
+	case t.Kind() == reflect.Slice:
+		return "a list in []"
+	case t.Kind() == reflect.Struct:
+		return "an object in {}"
+	}
+	return "text in quotes"
 }
 
 // checkKeys walks a value, and refuses a key that stands twice, of which the decoder would take the last.

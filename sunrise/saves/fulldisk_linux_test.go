@@ -46,7 +46,7 @@ func TestAFullDiskRefusesTheAction(t *testing.T) {
 		for ; p.call(buy).Code == ws.Refused; refusals++ {
 			p.gets("")
 			other.gets("")
-			l.dial("", allFamilies...).Close()
+			l.dial("", allFamilies...).leave()
 			size -= int64(os.Getpagesize())
 			fixture.Check(t, os.Truncate(filler, size))
 		}

@@ -104,13 +104,14 @@ func (l *lab) remote(credential string) sunrise.Remote {
 type player struct {
 	tester
 	*saves.Client
+	mu     sync.Mutex
 	pushes []string
 	fault  error
 }
 
 func (l *lab) dial(credential string, families ...queuez.Type) *player {
 	l.Helper()
-	synctest.Wait() // Until the server no longer counts the links that were closed.
+	synctest.Wait() // Until the server no longer counts the connections of earlier SignOns.
 	return dial(l, l.remote(credential), families...)
 }
 
@@ -124,6 +125,12 @@ func dial(t tester, remote sunrise.Remote, families ...queuez.Type) *player {
 	_, err = p.Subscribe(context.Background(), families...)
 	fixture.Check(t, err)
 	return p
+}
+
+// leave closes the link, and waits until the server knows.
+func (p *player) leave() {
+	p.Close()
+	synctest.Wait()
 }
 
 // note writes an update as "FAMILY.VERSION", with ! if it is full, and its objects with - for a delete and ~ for a patch.
@@ -142,6 +149,8 @@ func (p *player) note(u queuez.Update, held queuez.Copy) {
 		}
 		names = append(names, name)
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.pushes = append(p.pushes, strings.Join(append([]string{line}, slices.Compact(names)...), " "))
 	p.fault = errors.Join(p.fault, survivable(held))
 }
@@ -172,6 +181,8 @@ func survivable(held queuez.Copy) error {
 func (p *player) take() string {
 	p.Helper()
 	fixture.Check(p, p.Sync(context.Background()))
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	fixture.Check(p, p.fault)
 	defer func() { p.pushes = nil }()
 	return strings.Join(p.pushes, "; ")

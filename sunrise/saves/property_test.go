@@ -76,7 +76,7 @@ func TestEveryCopyEqualsAFreshSnapshot(t *testing.T) {
 					}
 					fresh := l.dial("", allFamilies...)
 					want := fresh.copies(model.SOID)
-					fresh.Close()
+					fresh.leave()
 					for i, p := range players {
 						if !maps.EqualFunc(p.copies(model.SOID), want, bytes.Equal) {
 							t.Fatalf("after %T%+v, the copy of link %d differs", request, request, i)

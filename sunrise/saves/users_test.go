@@ -114,7 +114,7 @@ func TestACheatSessionLeavesTheFileAsItWas(t *testing.T) {
 	inLab(t, fixture.New(t), func(l *lab) {
 		l.config.Cheat = true
 		file := testvec.Read(t, l.restart().config.Dir.Account(store.Local))
-		l.dial("").does(&ws.Bootstrap{Account: 0xAA00}, &ws.Pick{Character: 0xAA01}, &ws.Equip{Item: fixture.Bow}).Close()
+		l.dial("").does(&ws.Bootstrap{Account: 0xAA00}, &ws.Pick{Character: 0xAA01}, &ws.Equip{Item: fixture.Bow}).leave()
 		l.dial("").does(&ws.Unequip{Item: fixture.Bow})
 		if soid := l.restart().dial("").call(&ws.Bootstrap{}).SOID; soid != root || !bytes.Equal(file, testvec.Read(t, l.config.Dir.Account(store.Local))) {
 			l.Fatal("the file changed", soid)

@@ -3,7 +3,9 @@ package store
 import (
 	"database/sql"
 	_ "embed" // For the schemas.
+	"errors"
 	"fmt"
+	"os"
 
 	"airbridge/sunrise/account"
 	"airbridge/sunrise/settings"
@@ -29,12 +31,20 @@ type Account struct {
 	dataVersion int64
 }
 
-// OpenAccount opens a file. It writes the starter state to a new one, and upgrades one of version 1.
+// ErrNoAccount is a file that is missing or blank, when there is no starter state to write to it.
+var ErrNoAccount = errors.New("there is no account")
+
+// OpenAccount opens a file, and upgrades one of version 1. It writes the starter state to a new one, unless that is nil.
 func OpenAccount(path string, starter *account.State) (*Account, error) {
+	if _, err := os.Stat(path); starter == nil && errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w", path, ErrNoAccount)
+	}
 	db, err := Format{0x53524E49, 2, func(db *Database, from int32) error {
 		schema, first := accountSchema, starter
 		if from == 1 {
 			schema, first = addSeen, &account.State{Settings: settings.Defaults()}
+		} else if starter == nil {
+			return ErrNoAccount
 		}
 		if err := db.Script(schema + settingsSchema); err != nil {
 			return err

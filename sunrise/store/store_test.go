@@ -155,6 +155,18 @@ func TestOtherFilesAreLeftUntouched(t *testing.T) {
 	}
 }
 
+func TestOnlyAServerMakesAnAccount(t *testing.T) {
+	missing, blank := newPath(t), newPath(t)
+	fixture.SQLite(t, blank, "VACUUM")
+	for _, path := range []string{missing, blank} {
+		before := folder(t, path)
+		if _, err := store.OpenAccount(path, nil); !errors.Is(err, store.ErrNoAccount) || !cmp.Equal(before, folder(t, path)) {
+			t.Error(err)
+		}
+		fixture.Check(t, open(t, path).Close())
+	}
+}
+
 func TestAFailedWriteLeavesNoRow(t *testing.T) {
 	path := newPath(t)
 	file, bad := open(t, path), fixture.Full(t).State
