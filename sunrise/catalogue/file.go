@@ -71,7 +71,7 @@ func decode(text []byte, c *Catalogue) error {
 		return fmt.Errorf("line %d: %w", 1+bytes.Count(text[:offset], []byte("\n")), err)
 	}
 	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		return errors.New("the file must be one JSON object, which starts with {")
+		return errors.New("the file must be one JSON object, which starts with {, with no comment or other text before it")
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(struct{}))); ok {
 		return at(syntax.Offset, fmt.Errorf("%w (JSON has no comments, trailing commas or single quotes)", syntax))
