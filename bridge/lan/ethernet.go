@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -22,8 +23,8 @@ import (
 
 const (
 	// An address is free if nobody answers for it in two short waits. A console is waiting for its seat meanwhile.
-	arpProbes, arpPatience = 2, 120 * time.Millisecond
-	maxNeighbours          = 4096
+	arpProbes, arpPatience    = 2, 120 * time.Millisecond
+	maxNeighbours, maxWaiting = 4096, 16
 )
 
 // Ethernet is a mitm.LAN on which each member that we stand for has an address of its own, beside the machine's.
@@ -38,6 +39,8 @@ type ethernet struct {
 
 	mu         sync.Mutex
 	neighbours map[netip.Addr]ldn.MAC
+	// waiting are the latest packets whose receiver has been asked for.
+	waiting []ldn.Packet
 }
 
 // NewEthernet opens an interface.
@@ -125,6 +128,12 @@ func (e *ethernet) learn(addr netip.Addr, mac ldn.MAC) {
 		clear(e.neighbours)
 	}
 	e.neighbours[addr] = mac
+	e.waiting = slices.DeleteFunc(e.waiting, func(p ldn.Packet) bool {
+		if p.Destination == addr {
+			_, _ = e.ip.WriteTo(p.Bytes, &packet.Addr{HardwareAddr: mac[:]}) // Then it is lost.
+		}
+		return p.Destination == addr
+	})
 }
 
 func (e *ethernet) hearARP(h mitm.Handler, b []byte) {
@@ -152,12 +161,15 @@ func (e *ethernet) WritePacket(b []byte) error {
 	to, known := dot11.Broadcast, p.Destination == ldn.Broadcast(e.Addr())
 	if !known {
 		e.mu.Lock()
-		to, known = e.neighbours[p.Destination]
+		if to, known = e.neighbours[p.Destination]; !known {
+			p.Bytes = slices.Clone(p.Bytes)
+			e.waiting = append(e.waiting[max(0, len(e.waiting)+1-maxWaiting):], p)
+		}
 		e.mu.Unlock()
 	}
 	if !known {
 		e.sendARP(layers.ARPRequest, p.Source, ldn.Member{Addr: p.Destination}, dot11.Broadcast)
-		return nil // It is lost, like the first to any new neighbour of a console's.
+		return nil
 	}
 	if _, err := e.ip.WriteTo(b, &packet.Addr{HardwareAddr: to[:]}); err != nil {
 		return fmt.Errorf("%w: %w", ldn.ErrUndeliverable, err)

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	mathrand "math/rand/v2"
 	"net"
@@ -27,8 +26,6 @@ const (
 	localInterface   = "airbridge0"
 	passwordVariable = "AIRBRIDGE_RELAY_PASSWORD"
 )
-
-var errListen = errors.New("cannot listen")
 
 // wiredMedium is a medium other than the air.
 type wiredMedium interface {
@@ -215,5 +212,4 @@ var mediaRemedies = []remedy{
 	{is(lan.ErrInterface), "ldn-mitm", "name an interface with ldn-mitm:INTERFACE; for an emulator on this machine use ldn-mitm:" + localInterface},
 	{is(lanplay.ErrNoRelay), "lanplay", "check the relay's name and port, and that UDP may leave this network"},
 	{is(lanplay.ErrLogin), "lanplay", "use lanplay://USER@HOST, with the password in " + passwordVariable},
-	{is(errListen), "listen", "stop the program that has the port, or name another address of this machine"},
 }

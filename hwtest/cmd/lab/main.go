@@ -38,9 +38,10 @@ var scenarios = map[string]string{
 
 // benchmarks are those that run outside a guest. That of the radio goes on in the guests.
 var benchmarks = map[string]func(ctx context.Context, work string) error{
-	"radio":  func(ctx context.Context, _ string) error { return benchOnHost(ctx) },
-	"decode": benchDecode,
-	"bridge": benchBridge,
+	"radio":   func(ctx context.Context, _ string) error { return benchOnHost(ctx) },
+	"decode":  benchDecode,
+	"bridge":  benchBridge,
+	"sunrise": func(ctx context.Context, _ string) error { return benchSunrise(ctx) },
 }
 
 // runBenchmarks runs some by name, or else all.
