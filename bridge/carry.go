@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"context"
 	"net/netip"
 	"slices"
 
@@ -57,17 +56,6 @@ func (s *session) route(actual *ldn.Network) {
 	slices.SortFunc(next.members, func(a, b route) int { return a.Slot - b.Slot })
 	s.gauges = gauges
 	s.routes.Store(next)
-}
-
-// carry lends a function a link's packets until the link ends.
-func carry(link ldn.Link, handle func(packet []byte)) {
-	for buffer := make([]byte, ldn.MTU); ; {
-		n, err := link.ReadPacket(context.Background(), buffer)
-		if err != nil {
-			return
-		}
-		handle(buffer[:n])
-	}
 }
 
 // carryToHost takes a packet from a player on the mirror's side. What is for another such player has reached it there.

@@ -178,7 +178,7 @@ func (s *session) keep(ctx context.Context, st *seat, n ldn.Network) {
 	close(st.taken)
 	s.mu.Unlock()
 	if err == nil {
-		s.running.Go(func() { carry(link, func(packet []byte) { s.carryToMirror(link, packet) }) })
+		s.running.Go(func() { ldn.Forward(link, func(packet []byte) { s.carryToMirror(link, packet) }) })
 		for range link.Changes(ctx) {
 			s.mu.Lock()
 			s.sync()

@@ -76,7 +76,7 @@ func (s *session) start() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	close(s.ready)
-	s.running.Go(func() { carry(s.hosted, s.carryToHost) })
+	s.running.Go(func() { ldn.Forward(s.hosted, s.carryToHost) })
 	s.running.Go(s.followMirror)
 	s.running.Go(s.measure)
 	for _, player := range s.to.late() {

@@ -57,6 +57,26 @@ type Hosted interface {
 	Kick(member MAC) error
 }
 
+// Diverter is a Link that can spare its packets the queue. Waking a reader takes as long as all the rest of a bridge.
+type Diverter interface {
+	// Divert has later packets lent to a function, on the goroutines that receive them. It must not block.
+	Divert(handle func(packet []byte))
+}
+
+// Forward lends a function a link's packets, as a Diverter does if it is one, until the link ends.
+func Forward(link Link, handle func(packet []byte)) {
+	if d, ok := link.(Diverter); ok {
+		d.Divert(handle)
+	}
+	for buffer := make([]byte, MTU); ; {
+		n, err := link.ReadPacket(context.Background(), buffer)
+		if err != nil {
+			return
+		}
+		handle(buffer[:n])
+	}
+}
+
 // Request is a joiner's request for a seat.
 type Request struct {
 	// Member has no slot or IP address, unless the medium lets joiners choose.

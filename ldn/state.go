@@ -22,6 +22,7 @@ type LinkState struct {
 	ended   context.Context
 	end     context.CancelCauseFunc
 	seating atomic.Pointer[Seating]
+	divert  atomic.Pointer[func([]byte)]
 
 	mu        sync.Mutex
 	history   [MaxBacklog]Network
@@ -78,6 +79,10 @@ func (s *LinkState) Deliver(b []byte) {
 	if len(b) > MTU {
 		return
 	}
+	if handle := s.divert.Load(); handle != nil {
+		(*handle)(b)
+		return
+	}
 	p := packets.Get().(*packet)
 	p.size = copy(p.bytes[:], b)
 	select {
@@ -86,6 +91,9 @@ func (s *LinkState) Deliver(b []byte) {
 		packets.Put(p)
 	}
 }
+
+// Divert implements Diverter.
+func (s *LinkState) Divert(handle func(packet []byte)) { s.divert.Store(&handle) }
 
 // End ends the link. The first cause stands.
 func (s *LinkState) End(cause error) { s.end(cause) }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"sync"
 	"time"
 
 	"airbridge/ldn"
@@ -36,9 +37,14 @@ func unitFor(size int) int {
 	return (size + parts - 1) / parts
 }
 
+type datagram [1 + fragmentHeaderSize + ldn.MTU]byte
+
+var buffers = sync.Pool{New: func() any { return new(datagram) }}
+
 // split lends a function each datagram of a packet. The id counts only if there are several.
 func split(p ldn.Packet, unit int, id uint16, send func([]byte)) {
-	var buffer [1 + fragmentHeaderSize + ldn.MTU]byte
+	buffer := buffers.Get().(*datagram)
+	defer buffers.Put(buffer)
 	if len(p.Bytes) <= unit {
 		send(append(append(buffer[:0], typeIPv4), p.Bytes...))
 		return

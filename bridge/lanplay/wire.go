@@ -54,7 +54,7 @@ func enter(ctx context.Context, conn net.Conn, config Config) (*wire, error) {
 	w.ended, w.end = context.WithCancelCause(context.Background())
 	w.moveOn()
 	w.running.Go(w.read)
-	err := fmt.Errorf("%w at %s", ErrNoRelay, conn.RemoteAddr())
+	err := fmt.Errorf("%w at %v", ErrNoRelay, conn.RemoteAddr())
 	for try := 0; try < pings && err != nil && ctx.Err() == nil; try++ {
 		if w.greet(ctx) {
 			err = nil

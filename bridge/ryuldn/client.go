@@ -22,17 +22,15 @@ const silence = 10 * time.Second
 // client is one emulator's connection.
 type client struct {
 	server *Server
-	conn   net.Conn
+	*outbox
 	// ctx ends with the connection.
 	ctx    context.Context
 	hangUp context.CancelFunc
 
-	// writing holds a token during each write.
-	writing chan struct{}
-	// heard says that something has come since the last look, and stuck that a write has been under way since then.
-	heard, stuck atomic.Bool
-	pings        ldn.Answers[uint8]
-	lastPing     atomic.Uint32
+	// heard says that something has come since the last look.
+	heard    atomic.Bool
+	pings    ldn.Answers[uint8]
+	lastPing atomic.Uint32
 
 	// The rest belongs to the goroutine of serve.
 	self identity
@@ -40,8 +38,9 @@ type client struct {
 }
 
 func newClient(ctx context.Context, s *Server, conn net.Conn) *client {
-	c := &client{server: s, conn: conn, writing: make(chan struct{}, 1)}
+	c := &client{server: s}
 	c.ctx, c.hangUp = context.WithCancel(ctx)
+	c.outbox = newOutbox(conn, c.hangUp)
 	return c
 }
 
@@ -71,7 +70,7 @@ func (c *client) serve() {
 	}
 }
 
-// supervise drops a client that has fallen silent or stopped reading, and closes the connection in the end.
+// supervise drops a client that has fallen silent, and closes the connection in the end.
 // It looks now and then, so that a packet's route sets no deadlines.
 func (c *client) supervise(pinging *sync.WaitGroup) {
 	defer c.conn.Close()
@@ -81,9 +80,6 @@ func (c *client) supervise(pinging *sync.WaitGroup) {
 		select {
 		case <-clock:
 		case <-c.ctx.Done():
-			return
-		}
-		if len(c.writing) > 0 && c.stuck.Swap(true) {
 			return
 		}
 		if quiet++; c.heard.Swap(false) {
@@ -97,16 +93,6 @@ func (c *client) supervise(pinging *sync.WaitGroup) {
 func (c *client) ping(ctx context.Context) error {
 	id := uint8(c.lastPing.Add(1))
 	return c.pings.Ask(ctx, id, func() { c.send(message(ping, pingBody{ID: id})) })
-}
-
-// send writes whole messages. A failure ends the connection.
-func (c *client) send(messages []byte) {
-	c.writing <- struct{}{}
-	if _, err := c.conn.Write(messages); err != nil {
-		c.hangUp()
-	}
-	c.stuck.Store(false)
-	<-c.writing
 }
 
 // with reads a body and hands it on.

@@ -149,19 +149,18 @@ func (c *client) kick(slot uint32) {
 // deliver sends the client the datagrams of its seat.
 func (c *client) deliver(s *seat) {
 	var (
+		mu          sync.Mutex
 		reassembler ldn.Reassembler
 		out         []byte
 	)
-	for buffer := make([]byte, ldn.MTU); ; {
-		n, err := s.ReadPacket(c.ctx, buffer)
-		if err != nil {
-			return
-		}
-		if d, ok := reassembler.Add(buffer[:n], time.Now()); ok && s.Err() == nil {
+	ldn.Forward(s.Link, func(packet []byte) {
+		mu.Lock()
+		defer mu.Unlock()
+		if d, ok := reassembler.Add(packet, time.Now()); ok && s.Err() == nil {
 			out = appendData(out[:0], d)
-			c.send(out)
+			c.offer(out, maxPacketBacklog)
 		}
-	}
+	})
 }
 
 // forward sends a client's datagram on. A broadcast comes back to its sender too, as from a real socket.
@@ -185,7 +184,7 @@ func (c *client) forward(body []byte) error {
 		_ = s.WritePacket(packet)
 	}
 	if toAll || d.Destination.Addr() == self.Addr {
-		c.send(appendData(nil, d))
+		c.offer(appendData(nil, d), maxPacketBacklog)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"iter"
 	"net"
 	"sync"
+	"sync/atomic"
 
 	"airbridge/ldn"
 	"airbridge/radio/dot11"
@@ -54,6 +55,7 @@ func (m *Medium) Host(_ context.Context, network ldn.Network, admit ldn.Admit) (
 		m.hosts = map[ldn.ID]*host{}
 	}
 	h := &host{Hosting: hosting, medium: m, id: network.ID}
+	h.guests.Store(new([ldn.MaxMembers]*guest))
 	m.hosts[h.id] = h
 	h.spread()
 	return h, nil
@@ -92,8 +94,10 @@ type host struct {
 	medium *Medium
 	id     ldn.ID
 
-	mu     sync.RWMutex
-	guests [ldn.MaxMembers]*guest
+	// guests is replaced, never changed, so that a packet's route takes no lock.
+	guests atomic.Pointer[[ldn.MaxMembers]*guest]
+
+	mu sync.Mutex
 	// told is the seating that the guests and the board have, or nil once it is closed.
 	told *ldn.Seating
 }
@@ -105,17 +109,19 @@ func (h *host) spread(arrivals ...*guest) {
 	s := h.Seating()
 	public := s.Clone()
 	public.Listed, public.Reserved, public.ListedElsewhere = nil, nil, false
-	present := append(arrivals, h.guests[:]...)
-	h.guests = [ldn.MaxMembers]*guest{}
-	for _, g := range present {
-		if g == nil {
-			continue
-		}
-		if g.seat.Err() != nil {
+	var seated [ldn.MaxMembers]*guest
+	for _, g := range append(arrivals, h.guests.Load()[:]...) {
+		switch {
+		case g == nil:
+		case g.seat.Err() != nil:
 			g.End(context.Cause(g.seat))
-			continue
+		default:
+			seated[g.seat.Slot] = g
 		}
-		if h.guests[g.seat.Slot] = g; s != h.told || g.Seating() == nil {
+	}
+	h.guests.Store(&seated)
+	for _, g := range seated {
+		if g != nil && (s != h.told || g.Seating() == nil) {
 			self, _ := public.ByMAC(g.seat.MAC)
 			g.PublishSeating(ldn.GuestSeating(public, self))
 		}
@@ -130,9 +136,7 @@ func (h *host) spread(arrivals ...*guest) {
 
 // carry hands a packet to the links of its receivers. The sender is nil for the host.
 func (h *host) carry(r ldn.Route, sender *guest) {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	for slot, g := range h.guests {
+	for slot, g := range h.guests.Load() {
 		if g != nil && g != sender && (r.ToAll || r.To.Slot == slot) {
 			g.Deliver(r.Bytes)
 		}

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -89,6 +90,7 @@ func (p *path) percentile(percent int) time.Duration {
 // benchBridge times a packet through the command, from socket to socket on loopback, beside a bare forwarder in a
 // process of its own. Each adds what it takes over no process at all. The paths take turns, packet by packet.
 func benchBridge(ctx context.Context, work string) error {
+	defer children.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var paths []*path
@@ -178,10 +180,13 @@ func forwarderPath(ctx context.Context, work string) (*path, error) {
 	})
 }
 
+// children are the programs that startListening runs.
+var children sync.WaitGroup
+
 // startListening runs a program until ctx ends, and returns the addresses of its first "listening" events.
 func startListening(ctx context.Context, count int, program string, args ...string) (addrs []string, err error) {
 	command := exec.CommandContext(ctx, program, args...)
-	command.Env = append(os.Environ(), "XDG_CONFIG_HOME="+filepath.Dir(program))
+	command.Env, command.Stderr = append(os.Environ(), "XDG_CONFIG_HOME="+program+".config"), os.Stderr
 	out, err := command.StdoutPipe()
 	if err != nil {
 		return nil, err
@@ -196,12 +201,12 @@ func startListening(ctx context.Context, count int, program string, args ...stri
 			addrs = append(addrs, e.Address)
 		}
 	}
-	go func() {
+	children.Go(func() {
 		for lines.Scan() {
 			continue
 		}
 		_ = command.Wait() // It is killed.
-	}()
+	})
 	if len(addrs) < count {
 		return nil, fmt.Errorf("%s does not listen", command)
 	}
