@@ -18,7 +18,7 @@ type route struct {
 	ldn.Member
 	// link is the seat of a player on the mirror's side, and nil for a member on the real host's.
 	link ldn.Link
-	*gauge
+	*meter
 }
 
 func (r *routes) find(addr netip.Addr) *route {
@@ -32,13 +32,13 @@ func (r *routes) find(addr netip.Addr) *route {
 
 // route brings the routes up to date. The caller holds mu.
 func (s *session) route(actual *ldn.Network) {
-	next, gauges := new(routes), map[ldn.MAC]*gauge{}
+	next, meters := new(routes), map[ldn.MAC]*meter{}
 	add := func(m ldn.Member, link ldn.Link) {
 		if link != nil || next.find(m.Addr) == nil {
-			if gauges[m.MAC] = s.gauges[m.MAC]; gauges[m.MAC] == nil {
-				gauges[m.MAC] = new(gauge)
+			if meters[m.MAC] = s.meters[m.MAC]; meters[m.MAC] == nil {
+				meters[m.MAC] = new(meter)
 			}
-			next.members = append(next.members, route{m, link, gauges[m.MAC]})
+			next.members = append(next.members, route{m, link, meters[m.MAC]})
 		}
 	}
 	for _, st := range s.seats {
@@ -54,7 +54,7 @@ func (s *session) route(actual *ldn.Network) {
 		}
 	}
 	slices.SortFunc(next.members, func(a, b route) int { return a.Slot - b.Slot })
-	s.gauges = gauges
+	s.meters = meters
 	s.routes.Store(next)
 }
 

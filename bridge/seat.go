@@ -257,7 +257,7 @@ func (s *session) catchUp() {
 		case listed && !st.joined:
 			st.joined = true
 			s.mirror.report(s.event(Joined, st.self, nil))
-		case !listed && st.joined && st.late && s.gauges[st.self.MAC].packets.Load() == 0:
+		case !listed && st.joined && st.late && s.meters[st.self.MAC].packets.Load() == 0:
 			st.offered, st.joined = false, false // The player never knew, and will be back.
 			st.expiry.Reset(seatLife)
 			s.mirror.report(s.event(Left, st.self, errTooLate))

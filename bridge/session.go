@@ -36,7 +36,7 @@ type session struct {
 	departed map[ldn.MAC]bool
 	// leaving is closed, for each player whose seat is being given back, when that is done.
 	leaving map[ldn.MAC]chan struct{}
-	gauges  map[ldn.MAC]*gauge
+	meters  map[ldn.MAC]*meter
 	// early is the last seat that was begun for the side's Early, and earlyAt when.
 	early   *seat
 	earlyAt time.Time
@@ -46,7 +46,7 @@ type session struct {
 func newSession(m *Mirror, c candidate) *session {
 	s := &session{
 		mirror: m, origin: c.origin, from: c.side, to: m.across(c.side), id: c.ID, seen: c.Network,
-		ready: make(chan struct{}), departed: map[ldn.MAC]bool{}, leaving: map[ldn.MAC]chan struct{}{}, gauges: map[ldn.MAC]*gauge{},
+		ready: make(chan struct{}), departed: map[ldn.MAC]bool{}, leaving: map[ldn.MAC]chan struct{}{}, meters: map[ldn.MAC]*meter{},
 	}
 	s.ended, s.end = context.WithCancelCause(context.Background())
 	s.routes.Store(new(routes))

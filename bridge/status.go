@@ -2,12 +2,10 @@ package bridge
 
 import (
 	"context"
-	"errors"
-	"math/bits"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"airbridge/bridge/internal/gauge"
 	"airbridge/ldn"
 )
 
@@ -48,37 +46,17 @@ type Player struct {
 	Loss float64
 }
 
-// gauge measures a player.
-type gauge struct {
+// meter measures a player.
+type meter struct {
 	packets, dropped atomic.Uint64
-
-	mu        sync.Mutex
-	roundTrip time.Duration
-	// lost has a bit for each of the last probes, from the first that was answered.
-	lost   uint64
-	probes int
+	gauge.Gauge
 }
 
-func (g *gauge) count(err error) {
+func (m *meter) count(err error) {
 	if err == nil {
-		g.packets.Add(1)
+		m.packets.Add(1)
 	} else {
-		g.dropped.Add(1)
-	}
-}
-
-func (g *gauge) probe(ctx context.Context, prober ldn.Prober, member ldn.Member) {
-	start := time.Now()
-	err := prober.Probe(ctx, member)
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	switch {
-	case err == nil && g.probes == 0:
-		g.roundTrip, g.probes = max(time.Since(start), 1), 1
-	case err == nil:
-		g.roundTrip, g.lost, g.probes = max(g.roundTrip+(time.Since(start)-g.roundTrip)/4, 1), g.lost<<1, g.probes+1
-	case g.probes > 0 && errors.Is(err, context.DeadlineExceeded):
-		g.lost, g.probes = g.lost<<1|1, g.probes+1
+		m.dropped.Add(1)
 	}
 }
 
@@ -94,7 +72,7 @@ func (s *session) measure() {
 			}
 			prober, can := way.(ldn.Prober)
 			if _, listed := mirror.ByMAC(player.MAC); can && listed {
-				s.running.Go(func() { player.probe(round, prober, player.Member) })
+				s.running.Go(func() { player.Time(func() error { return prober.Probe(round, player.Member) }) })
 			}
 		}
 		<-round.Done()
@@ -126,11 +104,8 @@ func (s *session) status() Status {
 		} else {
 			toMirror = toMirror || p.Packets > 0
 		}
-		r.mu.Lock()
-		if p.RoundTrip = r.roundTrip; r.probes > 0 {
-			p.Loss = float64(bits.OnesCount64(r.lost)) / float64(min(r.probes, 64))
-		}
-		r.mu.Unlock()
+		reading := r.Read()
+		p.RoundTrip, p.Loss = reading.RoundTrip, reading.Loss
 		status.Players = append(status.Players, p)
 	}
 	if toHost && toMirror {

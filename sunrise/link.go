@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"airbridge/sunrise/bap"
 )
 
@@ -18,6 +20,7 @@ type Link struct {
 	// conn is the socket, or TLS on top of it.
 	conn   net.Conn
 	limits *Limits
+	pace   *rate.Limiter
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
@@ -29,7 +32,7 @@ type Link struct {
 }
 
 func newLink(ctx context.Context, socket net.Conn, limits *Limits) *Link {
-	l := &Link{conn: socket, limits: limits}
+	l := &Link{conn: socket, limits: limits, pace: rate.NewLimiter(rate.Limit(limits.Requests), limits.Requests)}
 	l.ctx, l.cancel = context.WithCancelCause(ctx)
 	context.AfterFunc(l.ctx, func() { _ = socket.Close() }) // Closing TLS instead could wait for the peer.
 	return l
@@ -45,6 +48,26 @@ func (l *Link) Close(reason error) { l.cancel(reason) }
 func (l *Link) Send(messages ...bap.Message) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.send(messages)
+}
+
+// Offer is Send for a message that is better lost than late. It is dropped while the link is congested.
+func (l *Link) Offer(m bap.Message) {
+	const congested = 64 << 10
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.queue) < congested {
+		l.send([]bap.Message{m})
+	}
+}
+
+// SetPace replaces Limits.Requests for this link.
+func (l *Link) SetPace(requests int) {
+	l.pace.SetLimit(rate.Limit(requests))
+	l.pace.SetBurst(requests)
+}
+
+func (l *Link) send(messages []bap.Message) {
 	if l.ctx.Err() != nil || len(messages) == 0 {
 		return
 	}

@@ -8,8 +8,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"airbridge/sunrise/bap"
 )
 
@@ -93,8 +91,8 @@ func fillRandom(buffers ...[]byte) {
 
 // converse takes requests one at a time, each when the answer to the last has left.
 func (s *server) converse(l *Link, in *bufio.Reader, stream *bap.Stream, handler Handler) error {
-	for pace := rate.NewLimiter(rate.Limit(s.Limits.Requests), s.Limits.Requests); ; l.flush() {
-		if err := pace.Wait(l.ctx); err != nil {
+	for ; ; l.flush() {
+		if err := l.pace.Wait(l.ctx); err != nil {
 			return err
 		}
 		if err := l.conn.SetReadDeadline(time.Now().Add(s.Limits.Idle)); err != nil {

@@ -18,6 +18,9 @@ type Dir string
 // Users returns the path of the users' database.
 func (d Dir) Users() string { return filepath.Join(string(d), "users.sqlite3") }
 
+// Rooms returns the path of the rooms' database.
+func (d Dir) Rooms() string { return filepath.Join(string(d), "rooms.sqlite3") }
+
 // Certificate returns the path of the server's own certificate and key.
 func (d Dir) Certificate() string { return filepath.Join(string(d), "server.pem") }
 
@@ -34,7 +37,7 @@ const Local Name = "local"
 
 // The errors of users.
 var (
-	ErrBadName    = errors.New("a user's name is 1 to 32 letters (a to z), digits, - or _, and starts with a letter or digit")
+	ErrBadName    = errors.New("a name is 1 to 32 letters (a to z), digits, - or _, and starts with a letter or digit")
 	ErrUserExists = errors.New("the user exists")
 	ErrNoUser     = errors.New("there is no such user")
 )

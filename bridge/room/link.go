@@ -1,0 +1,82 @@
+package room
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"airbridge/bridge/room/tunnel"
+	"airbridge/ldn"
+	"airbridge/sunrise/relay"
+)
+
+// tagSize is how much of its session id goes in front of a packet. Networks often have the same addresses.
+const tagSize = 4
+
+// link is what a station and a host have in common: the game's packets.
+type link struct {
+	medium *Medium
+	state  *ldn.LinkState
+	// sites has the site of each slot.
+	sites atomic.Pointer[[ldn.MaxMembers]relay.ID]
+}
+
+// setLink adds or removes a link. The caller holds mu.
+func (m *Medium) setLink(l *link, present bool) {
+	links := slices.DeleteFunc(slices.Clone(*m.links.Load()), func(other *link) bool { return other == l })
+	if present {
+		links = append(links, l)
+	}
+	m.links.Store(&links)
+}
+
+// WritePacket implements ldn.Link. A site gets one copy of a broadcast, however many members it has.
+func (l *link) WritePacket(b []byte) error {
+	r, err := l.state.Route(b)
+	if err != nil {
+		return err
+	}
+	s, sites := l.state.Seating(), l.sites.Load()
+	var served [ldn.MaxMembers]relay.ID
+	for i, m := range s.Members {
+		site := sites[m.Slot]
+		if s.Ours[m.Slot] || !r.ToAll && m.Slot != r.To.Slot || slices.Contains(served[:i], site) {
+			continue
+		}
+		if served[i] = site; site == l.medium.tunnel.ID() {
+			l.medium.deliver(site, s.ID.Session[:tagSize], r.Packet)
+		} else if p := l.medium.tunnel.Peer(site); p != nil {
+			p.Send(s.ID.Session[:tagSize], r.Bytes)
+		}
+	}
+	return nil
+}
+
+// Packet implements tunnel.Handler.
+func (h handler) Packet(from *tunnel.Peer, b []byte) {
+	if p, ok := ldn.ParsePacket(b[min(len(b), tagSize):]); ok {
+		h.deliver(from.ID, b[:tagSize], p)
+	}
+}
+
+// deliver hands a packet to our links in its network, if it is from a member at the site that sent it.
+func (m *Medium) deliver(site relay.ID, tag []byte, p ldn.Packet) {
+	for _, l := range *m.links.Load() {
+		s := l.state.Seating()
+		from, listed := s.ByAddr(p.Source)
+		if _, ours := s.Our(p.Destination); listed && !s.Ours[from.Slot] && l.sites.Load()[from.Slot] == site &&
+			slices.Equal(tag, s.ID.Session[:tagSize]) && (ours || s.IsBroadcast(p.Destination)) {
+			l.state.Deliver(p.Bytes)
+		}
+	}
+}
+
+// Probe implements ldn.Prober. It is answered by the member's site.
+func (l *link) Probe(ctx context.Context, member ldn.Member) error {
+	p := l.medium.tunnel.Peer(l.sites.Load()[member.Slot])
+	if p == nil {
+		return errors.ErrUnsupported
+	}
+	return p.Ping(ctx)
+}

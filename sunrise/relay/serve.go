@@ -1,0 +1,78 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"runtime"
+	"time"
+
+	"golang.org/x/net/ipv4"
+)
+
+const (
+	batchSize = 64
+	// socketBuffer rides out a pause of the process. The system may allow less.
+	socketBuffer = 4 << 20
+)
+
+// Conn is the part of a *net.UDPConn that is used.
+type Conn interface {
+	ReadFromUDPAddrPort(b []byte) (int, netip.AddrPort, error)
+	WriteToUDPAddrPort(b []byte, to netip.AddrPort) (int, error)
+	LocalAddr() net.Addr
+	Close() error
+}
+
+// Serve forwards until ctx ends, and closes the socket. Errors of one datagram, such as an earlier one's ICMP, are passed over.
+func (r *Relay) Serve(ctx context.Context) {
+	defer context.AfterFunc(ctx, func() { r.conn.Close() })()
+	if socket, ok := r.conn.(*net.UDPConn); ok && runtime.GOOS == "linux" {
+		_ = errors.Join(socket.SetReadBuffer(socketBuffer), socket.SetWriteBuffer(socketBuffer)) // They are only wishes.
+		r.serveBatches(ipv4.NewPacketConn(socket))
+		return
+	}
+	for buffer := make([]byte, MaxDatagram+1); ; {
+		n, from, err := r.conn.ReadFromUDPAddrPort(buffer)
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		r.mu.Lock()
+		b, to := r.handle(buffer[:n], from, time.Now())
+		if r.mu.Unlock(); to.IsValid() {
+			_, _ = r.conn.WriteToUDPAddrPort(b, to)
+		}
+	}
+}
+
+func (r *Relay) serveBatches(conn *ipv4.PacketConn) {
+	var (
+		in, out   [batchSize]ipv4.Message
+		receivers [batchSize]net.UDPAddr
+		ips       [batchSize][16]byte
+	)
+	for i := range in {
+		in[i].Buffers, out[i].Buffers, out[i].Addr = [][]byte{make([]byte, MaxDatagram+1)}, make([][]byte, 1), &receivers[i]
+	}
+	for {
+		count, err := conn.ReadBatch(in[:], 0)
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		ready, now := 0, time.Now()
+		r.mu.Lock()
+		for _, m := range in[:max(count, 0)] {
+			if b, to := r.handle(m.Buffers[0][:m.N], m.Addr.(*net.UDPAddr).AddrPort(), now); to.IsValid() {
+				ips[ready], out[ready].Buffers[0] = to.Addr().As16(), b
+				receivers[ready] = net.UDPAddr{IP: ips[ready][:], Port: int(to.Port()), Zone: to.Addr().Zone()}
+				ready++
+			}
+		}
+		r.mu.Unlock()
+		for sent := 0; sent < ready; {
+			count, _ := conn.WriteBatch(out[sent:ready], 0)
+			sent += max(count, 1)
+		}
+	}
+}
