@@ -28,9 +28,25 @@ type Sockets struct {
 // NewSockets returns the sockets of a link.
 func NewSockets(link Link) *Sockets { return &Sockets{link: link, ports: map[uint16]*udpConn{}} }
 
-// ListenUDP opens a port, which also receives and may send broadcasts. Its addresses are of type *net.UDPAddr.
+// Socket is what a UDP socket on a link has in common with a *net.UDPConn. It is safe for concurrent use.
+type Socket interface {
+	ReadFromUDPAddrPort(b []byte) (int, netip.AddrPort, error)
+	WriteToUDPAddrPort(b []byte, to netip.AddrPort) (int, error)
+	Close() error
+}
+
+// Conn is a UDP socket on a link. As a net.PacketConn, its addresses are of type *net.UDPAddr.
+type Conn interface {
+	Socket
+	net.PacketConn
+}
+
+// ListenUDP opens a port, which also receives and may send broadcasts.
 // It sends payloads of up to MaxPayload bytes, and reassembles longer ones that it receives.
-func (s *Sockets) ListenUDP(port uint16) (net.PacketConn, error) {
+func (s *Sockets) ListenUDP(port uint16) (net.PacketConn, error) { return s.Listen(port) }
+
+// Listen is ListenUDP for a caller that wants a Socket.
+func (s *Sockets) Listen(port uint16) (Conn, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if port == 0 || s.ports[port] != nil {
@@ -91,23 +107,36 @@ type udpConn struct {
 }
 
 func (c *udpConn) ReadFrom(b []byte) (int, net.Addr, error) {
+	n, from, err := c.ReadFromUDPAddrPort(b)
+	if err != nil {
+		return 0, nil, err
+	}
+	return n, net.UDPAddrFromAddrPort(from), nil
+}
+
+func (c *udpConn) ReadFromUDPAddrPort(b []byte) (int, netip.AddrPort, error) {
 	var d Datagram
 	select {
 	case d = <-c.queue:
 	case <-c.reading.Done():
-		return 0, nil, os.ErrDeadlineExceeded
+		return 0, d.Source, os.ErrDeadlineExceeded
 	case <-c.closed.Done():
 		select {
 		case d = <-c.queue: // What came before the end is still read.
 		default:
-			return 0, nil, context.Cause(c.closed)
+			return 0, d.Source, context.Cause(c.closed)
 		}
 	}
-	return copy(b, d.Payload), net.UDPAddrFromAddrPort(d.Source), nil
+	return copy(b, d.Payload), d.Source, nil
 }
 
 func (c *udpConn) WriteTo(b []byte, addr net.Addr) (int, error) {
-	to, ok := addr.(*net.UDPAddr)
+	to, _ := addr.(*net.UDPAddr)
+	return c.WriteToUDPAddrPort(b, to.AddrPort())
+}
+
+func (c *udpConn) WriteToUDPAddrPort(b []byte, to netip.AddrPort) (int, error) {
+	destination := netip.AddrPortFrom(to.Addr().Unmap(), to.Port())
 	switch {
 	case c.closed.Err() != nil:
 		return 0, context.Cause(c.closed)
@@ -115,10 +144,9 @@ func (c *udpConn) WriteTo(b []byte, addr net.Addr) (int, error) {
 		return 0, os.ErrDeadlineExceeded
 	case len(b) > MaxPayload:
 		return 0, fmt.Errorf("%w: the payload is longer than %d bytes", ErrUndeliverable, MaxPayload)
-	case !ok || to == nil || to.IP.To4() == nil:
-		return 0, fmt.Errorf("%w: %v is not an IPv4 UDP address", ErrUndeliverable, addr)
+	case !destination.Addr().Is4():
+		return 0, fmt.Errorf("%w: %v is not an IPv4 UDP address", ErrUndeliverable, to)
 	}
-	destination := netip.AddrPortFrom(to.AddrPort().Addr().Unmap(), to.AddrPort().Port())
 	packet, err := Datagram{c.local, destination, b}.Packet(uint16(c.sockets.id.Add(1)))
 	if err == nil {
 		err = c.sockets.link.WritePacket(packet)

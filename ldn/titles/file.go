@@ -35,6 +35,7 @@ type entry struct {
 	MaxMembers       *uint8    `toml:"max_members,omitempty"`
 	GameKey          *string   `toml:"game_key,omitempty"`
 	GameKeySeeded    *bool     `toml:"game_key_seeded,omitempty"`
+	Pia              *Profile  `toml:"pia,omitempty"`
 }
 
 // UserFile returns where the user's own titles are kept, whether or not the file exists.
@@ -67,8 +68,8 @@ func (table Table) Extend(r io.Reader) (Table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadFile, err)
 	}
-	var entries map[string]entry
-	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&entries); err != nil {
+	entries, err := table.decode(text)
+	if err != nil {
 		return nil, fmt.Errorf("%w: %s", ErrBadFile, locate(err))
 	}
 	extended, seen := make(Table, 0, len(entries)+len(table)), map[string]bool{}
@@ -85,6 +86,19 @@ func (table Table) Extend(r io.Reader) (Table, error) {
 		extended, seen[t.Key] = append(extended, t), true
 	}
 	return append(extended, slices.DeleteFunc(slices.Clone(table), func(t Title) bool { return seen[t.Key] })...), nil
+}
+
+// decode reads a file twice: the second time, over copies of the profiles that it amends.
+func (table Table) decode(text []byte) (entries map[string]entry, err error) {
+	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&entries); err != nil {
+		return nil, err
+	}
+	for key, e := range entries {
+		if known, _ := table.ByKey(key); e.Pia != nil && known.Pia != nil {
+			*e.Pia = *known.Pia
+		}
+	}
+	return entries, toml.Unmarshal(text, &entries)
 }
 
 // locate puts the line in front of a decoder's error.
@@ -120,6 +134,12 @@ func (e entry) apply(t *Title) error {
 		if t.Limit = int(*e.MaxMembers); t.Limit < 1 || t.Limit > ldn.MaxMembers {
 			return fmt.Errorf("max_members must be 1 to %d", ldn.MaxMembers)
 		}
+	}
+	if e.Pia != nil {
+		if err := e.Pia.Validate(); err != nil {
+			return err
+		}
+		t.Pia = e.Pia
 	}
 	return cmp.Or(e.applyPassphrase(t), applyIDs(&t.CommunicationIDs, e.CommunicationIDs), applyIDs(&t.TitleIDs, e.TitleIDs))
 }
@@ -165,7 +185,7 @@ func (t *Title) TOML() string {
 	e := entry{
 		Name: given(t.Name), Protocol: given(uint8(t.Protocol)), AppVersion: given(t.AppVersion), Scene: given(t.Scene),
 		MaxMembers: given(uint8(t.Limit)), GameKey: given(hex.EncodeToString(t.GameKey)), GameKeySeeded: given(t.GameKeySeeded),
-		CommunicationIDs: idTexts(t.CommunicationIDs), TitleIDs: idTexts(t.TitleIDs),
+		CommunicationIDs: idTexts(t.CommunicationIDs), TitleIDs: idTexts(t.TitleIDs), Pia: t.Pia,
 	}
 	if bytes.ContainsFunc(t.Passphrase, func(r rune) bool { return r < ' ' || r > '~' }) {
 		e.PassphraseHex = new(hex.EncodeToString(t.Passphrase))

@@ -27,6 +27,8 @@ type Title struct {
 	GameKey []byte
 	// GameKeySeeded says that the advertised application version is mixed into GameKey.
 	GameKeySeeded bool
+	// Pia is nil unless it is known how to take part in the game's session.
+	Pia *Profile
 }
 
 // IDs returns the ids that the title may advertise, the likeliest first.
@@ -40,7 +42,7 @@ func (t *Title) NewNetwork(host ldn.Member) ldn.Network {
 	return n
 }
 
-// Table is a list of titles. Where two have one id, the earlier wins. Do not change its titles' slices.
+// Table is a list of titles. Where two have one id, the earlier wins. Do not change its titles' slices or profiles.
 type Table []Title
 
 //go:embed builtin.toml

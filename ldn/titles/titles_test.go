@@ -23,12 +23,15 @@ func TestBuiltinHoldsThePublishedFacts(t *testing.T) {
 			Protocol         ldn.Protocol          `json:"ldn_protocol"`
 			Passphrase       testvec.Hex           `json:"ldn_passphrase"`
 			GameKey          testvec.Hex           `json:"game_key"`
+			Family           uint8                 `json:"pia_header_version"`
+			LANMode          bool                  `json:"lan_mode"`
 		}
 	}](t, testvec.Path(t, "../spec/titles.json"))
 	for _, want := range spec.Titles {
 		got, _ := Builtin().ByKey(want.Key)
 		if got.Name != want.Name || !slices.Equal(got.GameKey, want.GameKey) || !slices.Equal(got.TitleIDs, want.TitleIDs) || !slices.Equal(got.Passphrase, want.Passphrase) ||
 			want.CommunicationIDs != nil && !slices.Equal(got.CommunicationIDs, want.CommunicationIDs) ||
+			got.Pia != nil && (got.Pia.Family != want.Family || (got.Pia.LANVersion != 0) != want.LANMode) ||
 			want.Protocol != 0 && got.Protocol != want.Protocol {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
@@ -76,6 +79,19 @@ func TestUsersAmendAndAdd(t *testing.T) {
 	}
 }
 
+func TestUsersAmendAProfile(t *testing.T) {
+	before, _ := Builtin().ByKey("sv")
+	want := *before.Pia
+	want.Window, want.PropertyAtOnce, want.Token = 8, false, Hex{1}
+	for _, text := range []string{"[SV.pia]\nwindow = 8\nproperty_at_once = false\ntoken = '01'", "[sv]\npia = {window = 8, property_at_once = false, token = '01'}"} {
+		table, err := Builtin().Extend(strings.NewReader(text))
+		got, _ := table.ByKey("sv")
+		if diff := cmp.Diff(&want, got.Pia); err != nil || diff != "" || before.Pia.Window != 44 {
+			t.Error(err, diff, before.Pia.Window)
+		}
+	}
+}
+
 func TestEveryTitleReadsBackFromItsTOML(t *testing.T) {
 	for _, title := range append(Builtin(), Title{Key: "empty", Name: "'\"", Passphrase: []byte{}}) {
 		table, err := Table(nil).Extend(strings.NewReader(title.TOML()))
@@ -97,6 +113,11 @@ func TestMistakesAreLocated(t *testing.T) {
 		"[a]\npassphrase_hex = '0'":                         "pairs",
 		"[a]\npassphrase = ''\npassphrase_hex = ''":         "not both",
 		"[a]\ngame_key = '00'":                              "32 hexadecimal digits",
+		"[a.pia]\nfamily = 5":                               "pia.family must be",
+		"[a.pia]\nfamily = 11":                              "pia.protocols",
+		"[sv.pia]\nwindow = 129":                            "pia.window must be at most 128",
+		"[sv.pia]\ntoken = 'x'":                             "line 2: it must be pairs",
+		"[sv.pia]\nwindows = 1":                             "no setting sv.pia.windows",
 		"[a]\n[A]":                                          "twice",
 		"[a]\npassphrase='" + strings.Repeat("x", 65) + "'": "the most is 64",
 	} {
@@ -127,6 +148,7 @@ func TestOnlyTheDefaultFileMayBeAbsent(t *testing.T) {
 
 func FuzzExtend(f *testing.F) {
 	f.Add(userFile)
+	f.Add("[a.pia]\nfamily = 9\nprotocols = '1402'")
 	f.Fuzz(func(t *testing.T, text string) {
 		table, err := Table(nil).Extend(strings.NewReader(text))
 		if err != nil && !errors.Is(err, ErrBadFile) {

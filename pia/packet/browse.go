@@ -83,7 +83,7 @@ func ParseBrowseReply(b []byte) (r BrowseReply, err error) {
 	case len(block) == session6Size:
 		r.Session6 = parseSession6(block)
 	default:
-		if r.Session5 = parseSession5(block); r.Session5 == nil {
+		if r.Session5 = ParseSession5(block); r.Session5 == nil {
 			return r, errBrowse
 		}
 	}
@@ -94,7 +94,7 @@ func ParseBrowseReply(b []byte) (r BrowseReply, err error) {
 // Append adds the reply to b.
 func (r *BrowseReply) Append(b []byte) []byte {
 	if r.Session5 != nil {
-		return r.Answer.append(appendBlock(b, replyType, r.Session5.block()))
+		return r.Answer.append(appendBlock(b, replyType, r.Session5.Block()))
 	}
 	return r.Answer.append(appendBlock(b, replyType, r.Session6.block()))
 }

@@ -49,18 +49,40 @@ func (c *Codec) Inflate(format Format, m Message) (Message, error) {
 
 // Deflate returns a message with its payload compressed as games do it, or unchanged if its format cannot say so.
 func Deflate(format Format, m Message) Message {
-	const window, header = 4 << 10, "\x48\x4b" // Whether a console takes a larger window is not known.
-	flag, start := m.compression(format)
-	if flag == 0 || m.Flags&flag != 0 {
-		return m
+	if flag, start := m.compression(format); flag != 0 && m.Flags&flag == 0 {
+		m.Flags, m.Payload = m.Flags|flag, slices.Concat(m.Payload[:start], Zlib(m.Payload[start:]))
 	}
-	// Neither this window nor a bytes.Buffer can fail.
-	out := bytes.NewBuffer(slices.Concat(m.Payload[:start], []byte(header)))
-	w, _ := flate.NewWriterWindow(out, window)
-	_, _ = w.Write(m.Payload[start:])
-	_ = w.Close()
-	m.Flags, m.Payload = m.Flags|flag, be.AppendUint32(out.Bytes(), adler32.Checksum(m.Payload[start:]))
 	return m
+}
+
+// Whether a console takes a larger window than its own is not known.
+const zlibWindow, zlibHeader = 4 << 10, "\x48\x4b"
+
+var (
+	deflaters = sync.Pool{New: func() any {
+		w, _ := flate.NewWriterWindow(nil, zlibWindow) // This window is valid.
+		return w
+	}}
+	inflaters = sync.Pool{New: func() any { return new(inflater) }}
+)
+
+// Zlib returns data as the kind of zlib stream that games write.
+func Zlib(data []byte) []byte {
+	out, w := bytes.NewBufferString(zlibHeader), deflaters.Get().(*flate.Writer)
+	defer deflaters.Put(w)
+	w.Reset(out)
+	_, _ = w.Write(data) // A bytes.Buffer cannot fail.
+	_ = w.Close()
+	return be.AppendUint32(out.Bytes(), adler32.Checksum(data))
+}
+
+// Unzlib returns the content of a zlib stream, of up to MaxInflated bytes.
+func Unzlib(stream []byte) ([]byte, error) {
+	z := inflaters.Get().(*inflater)
+	defer inflaters.Put(z)
+	z.reset()
+	data, err := z.inflate(nil, stream)
+	return slices.Clone(data), err
 }
 
 // inflater holds the inflated payloads of one packet, which together have the limit of four.

@@ -116,6 +116,16 @@ func (f Format) IsPia6() bool { return f >= V11 }
 // The names of version 16 are those of Pia 6; Pia 7 has renumbered some.
 func (f Format) ProtocolName(protocol uint16) string { return f.traits().names[protocol] }
 
+// ProtocolID returns the number of the protocol with a name.
+func (f Format) ProtocolID(name string) (uint16, bool) {
+	for id, known := range f.traits().names {
+		if known == name {
+			return id, true
+		}
+	}
+	return 0, false
+}
+
 var (
 	pia5Protocols = map[uint16]string{
 		0x08: "keep-alive", 0x14: "station", 0x18: "mesh", 0x1c: "sync-clock", 0x24: "local", 0x44: "lan", 0x54: "bandwidth-check",
@@ -134,11 +144,9 @@ var (
 
 // IsProtocolName reports whether any format has a protocol of a name.
 func IsProtocolName(name string) bool {
-	for _, t := range formats {
-		for _, known := range t.names {
-			if known == name {
-				return true
-			}
+	for f := range formats {
+		if _, ok := Format(f).ProtocolID(name); ok {
+			return true
 		}
 	}
 	return false

@@ -1,6 +1,9 @@
 package packet
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 const (
 	search5Size = 0x23a
@@ -68,4 +71,50 @@ func (s *Search6) block() []byte {
 		b = be.AppendUint64(b, s.TitleID)
 	}
 	return b
+}
+
+// The flags of a Search5. Each attribute has the next bit after the one before.
+const (
+	SearchMinParticipants = 0x01
+	SearchMaxParticipants = 0x02
+	SearchGameMode        = 0x10
+	SearchSessionType     = 0x20
+	SearchAttribute       = 0x40
+)
+
+// OpenRange holds every number.
+var OpenRange = Range{0xffff, 0xffff}
+
+func (r Range) holds(n uint16) bool { return n <= r.Max && (n >= r.Min || r.Min == OpenRange.Min) }
+
+// Matches reports whether a host answers the search with a session.
+func (s *Search5) Matches(session *Session5) bool {
+	unless := func(flag uint32, holds bool) bool { return s.Flags&flag == 0 || holds }
+	for i, value := range session.Attributes {
+		holds := slices.Contains(s.List(i), value)
+		if s.UseRange[i] {
+			holds = s.RangeMin[i] <= value && value <= s.RangeMax[i]
+		}
+		if !unless(SearchAttribute<<i, holds) {
+			return false
+		}
+	}
+	return unless(SearchMinParticipants, s.MinParticipants.holds(session.MinParticipants)) &&
+		unless(SearchMaxParticipants, s.MaxParticipants.holds(session.MaxParticipants)) &&
+		unless(SearchGameMode, s.GameMode == session.GameMode) && unless(SearchSessionType, s.SessionType == uint32(session.SessionType)) &&
+		(!s.OpenedOnly || session.Opened) && (!s.VacantOnly || session.Participants < session.MaxParticipants)
+}
+
+// Matches reports whether a host answers the search with a session. A search with a title id is taken to be of Pia 6.29
+// or later, as no title is known to have one before.
+func (s *Search6) Matches(session *Session6) bool {
+	flags := s.Flags >> flag(s.HasTitleID)
+	for i, holds := range []bool{
+		s.MatchmakeKey == session.MatchmakeKey, s.StationLimit.holds(session.StationLimit), session.Opened, session.Stations < session.StationLimit,
+	} {
+		if flags>>i&1 != 0 && !holds {
+			return false
+		}
+	}
+	return true
 }

@@ -58,8 +58,8 @@ type Session5 struct {
 	KeyParameter KeyParameter
 }
 
-// parseSession5 returns nil for a block of an unknown size.
-func parseSession5(b []byte) *Session5 {
+// ParseSession5 reads the block of a browse reply or of session messages. It returns nil for a block of an unknown size.
+func ParseSession5(b []byte) *Session5 {
 	era := slices.IndexFunc(eras[:], func(e struct{ size, port, stations int }) bool { return e.size == len(b) })
 	if era < 0 {
 		return nil
@@ -88,8 +88,8 @@ func parseSession5(b []byte) *Session5 {
 	return s
 }
 
-// block cuts the application data, the stations and their names to the room that there is.
-func (s *Session5) block() []byte {
+// Block is the reverse of ParseSession5. It cuts the application data, the stations and their names to the room that there is.
+func (s *Session5) Block() []byte {
 	e := eras[min(s.Era, Since52)]
 	b := be.AppendUint32(be.AppendUint32(make([]byte, 0, e.size), s.GameMode), s.NetworkID)
 	for _, attribute := range s.Attributes {
