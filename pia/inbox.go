@@ -1,0 +1,31 @@
+package pia
+
+// inbox holds the events that the caller has yet to receive.
+type inbox struct {
+	events []Event
+	bytes  int
+	// played says that one of the game's messages has gone either way.
+	played bool
+}
+
+func (i *inbox) full() bool { return len(i.events) >= MaxBacklog || i.bytes >= MaxBacklogBytes }
+
+// deliver adds a message that has been acknowledged, and so must not be lost. A window releases only so many at once.
+func (i *inbox) deliver(m Message) {
+	i.events, i.bytes, i.played = append(i.events, Event{Message: m}), i.bytes+len(m.Payload), true
+}
+
+// announce adds other news, for which there is room beyond the backlog.
+func (e *engine) announce(event Event) {
+	if len(e.events) < 2*MaxBacklog {
+		e.events = append(e.events, event)
+	} else {
+		e.count(DropBacklog)
+	}
+}
+
+func (i *inbox) take() Event {
+	event := i.events[0]
+	i.events[0], i.events, i.bytes = Event{}, i.events[1:], i.bytes-len(event.Message.Payload)
+	return event
+}
