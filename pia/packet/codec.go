@@ -23,6 +23,7 @@ type Codec struct {
 	iv                      [2 * ivSize]byte
 	plaintext, body, sealed []byte
 	zlib                    inflater
+	zstd                    zstandard
 }
 
 // Open decrypts a UDP payload and reads its messages. The session may be nil for a clear packet.
@@ -46,7 +47,7 @@ func (c *Codec) Open(b []byte, s *Session, from Sender) (*Packet, error) {
 		p.Footer = append(p.Footer, be.Uint16(footer))
 	}
 	if h.Flags&FlagCompressed != 0 {
-		if c.body, err = decompress(c.body, plaintext); err != nil {
+		if c.body, err = c.zstd.decompress(c.body, plaintext); err != nil {
 			return p, err
 		}
 		plaintext = c.body
@@ -95,7 +96,7 @@ func (c *Codec) Seal(b []byte, p *Packet, s *Session, from Sender) ([]byte, erro
 		return nil, err
 	}
 	if t.sealedTail && h.Flags&FlagCompressed != 0 {
-		body = append(body[:0], compress(body)...)
+		body = append(body[:0], c.zstd.compress(body)...)
 	}
 	footer := make([]byte, 0, 16)
 	for _, recipient := range p.Footer {

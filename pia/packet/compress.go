@@ -114,24 +114,27 @@ func (z *inflater) inflate(prefix, stream []byte) (_ []byte, err error) {
 	return slices.Clip(z.out.Bytes()[start:]), nil
 }
 
-// These options cannot fail.
-var (
-	zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
-		d, _ := zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxWindow(8<<20))
-		return d
-	})
-	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithWindowSize(8<<10), zstd.WithEncoderCRC(false), zstd.WithSingleSegment(false), zstd.WithZeroFrames(true))
-		return e
-	})
-)
+// zstandard makes each of its halves when it is first needed. Their options cannot fail.
+type zstandard struct {
+	encoder *zstd.Encoder
+	decoder *zstd.Decoder
+}
 
-func compress(body []byte) []byte { return zstdEncoder().EncodeAll(body, nil) }
+func (z *zstandard) compress(body []byte) []byte {
+	if z.encoder == nil {
+		z.encoder, _ = zstd.NewWriter(nil,
+			zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(8<<10), zstd.WithEncoderCRC(false), zstd.WithSingleSegment(false), zstd.WithZeroFrames(true))
+	}
+	return z.encoder.EncodeAll(body, nil)
+}
 
 // decompress reuses buffer's storage, and always returns that.
-func decompress(buffer, frame []byte) ([]byte, error) {
+func (z *zstandard) decompress(buffer, frame []byte) ([]byte, error) {
+	if z.decoder == nil {
+		z.decoder, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxWindow(8<<20))
+	}
 	buffer = slices.Grow(buffer[:0], MaxInflated)[:0:MaxInflated]
-	body, err := zstdDecoder().DecodeAll(frame, buffer)
+	body, err := z.decoder.DecodeAll(frame, buffer)
 	switch {
 	case errors.Is(err, zstd.ErrDecoderSizeExceeded), len(body) > MaxInflated:
 		return buffer, ErrTooLarge

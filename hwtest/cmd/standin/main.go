@@ -1,4 +1,4 @@
-// Standin runs the stand-in console on a card, as guest or as host, behind a TUN interface.
+// Standin runs the stand-in console on a card, as guest or as host, behind a TUN interface or playing Pia.
 // It prints one JSON object a line, and exits with status 1 if a host breaks one of its rules.
 package main
 
@@ -25,16 +25,19 @@ import (
 )
 
 var (
-	hosting  = flag.Bool("host", false, "host, rather than join")
-	keyFile  = flag.String("keys", "", "the key file")
-	titleKey = flag.String("title", "mk8d", "the game")
-	channel  = flag.Uint("channel", 6, "the channel")
-	tunName  = flag.String("tun", "ldn0", "the interface to make")
-	limit    = flag.Int("max-members", ldn.MaxMembers, "as host, the most members")
-	closed   = flag.Bool("closed", false, "as host, accept nobody")
-	slowness = flag.Int("slowness", 1, "the factor on every deadline")
-	noACKs   = flag.Bool("no-acks", false, "acknowledge nothing")
-	deaf     = flag.Bool("deaf", false, "with -no-acks, hear no unicast frame either, as a console at the edge of its range")
+	hosting   = flag.Bool("host", false, "host, rather than join")
+	keyFile   = flag.String("keys", "", "the key file")
+	titleKey  = flag.String("title", "mk8d", "the game")
+	channel   = flag.Uint("channel", 6, "the channel")
+	tunName   = flag.String("tun", "ldn0", "the interface to make")
+	limit     = flag.Int("max-members", ldn.MaxMembers, "as host, the most members")
+	closed    = flag.Bool("closed", false, "as host, accept nobody")
+	slowness  = flag.Int("slowness", 1, "the factor on every deadline")
+	pia       = flag.Bool("pia", false, "play the title's Pia session with one other station, in place of making an interface")
+	searching = flag.Bool("searching", false, "with -pia and -host, hand over to the first member, and then join it")
+	lanMode   = flag.String("lan-mode", "", "play Sword in LAN mode on this interface, in place of using a card")
+	noACKs    = flag.Bool("no-acks", false, "acknowledge nothing")
+	deaf      = flag.Bool("deaf", false, "with -no-acks, hear no unicast frame either, as a console at the edge of its range")
 )
 
 type event struct {
@@ -74,7 +77,7 @@ func main() {
 	err := run(ctx)
 	interrupted := ctx.Err() != nil
 	stop()
-	if !interrupted && !errors.Is(err, ldn.ReasonClosed) {
+	if err != nil && !interrupted && !errors.Is(err, ldn.ReasonClosed) {
 		log.Fatal(err)
 	}
 }
@@ -83,6 +86,9 @@ func run(ctx context.Context) error {
 	title, ok := titles.Builtin().ByKey(*titleKey)
 	if !ok {
 		return fmt.Errorf("no title %q", *titleKey)
+	}
+	if *lanMode != "" {
+		return playLAN(ctx, title)
 	}
 	set, err := keys.Load(*keyFile)
 	if err != nil {
@@ -96,9 +102,13 @@ func run(ctx context.Context) error {
 	if *noACKs {
 		device = misaddressed{device}
 	}
-	c, err := start(ctx, title, console.Config{
+	config := console.Config{
 		Device: device, Keys: set, Passphrase: title.Passphrase, Channel: dot11.Channel(*channel), Name: "Console", Slowness: *slowness, Report: report,
-	})
+	}
+	if *pia {
+		return play(ctx, title, config)
+	}
+	c, err := start(ctx, title, config)
 	if err != nil {
 		return err
 	}
@@ -121,6 +131,9 @@ func start(ctx context.Context, title titles.Title, config console.Config) (*con
 	network := title.NewNetwork(ldn.Member{})
 	if network.Limit = *limit; *closed {
 		network.Policy = ldn.Closed
+	}
+	if *pia {
+		network.AppData = console.AppData(title)
 	}
 	return console.Host(config, network)
 }
