@@ -15,14 +15,15 @@ import (
 )
 
 // Sockets gives a program UDP sockets at its own address on a link, with no help from the system.
-// From the first ListenUDP until the link ends it reads all the link's packets.
+// While any port is open it reads all the link's packets.
 type Sockets struct {
-	link  Link
-	start sync.Once
-	id    atomic.Uint32
+	link Link
+	id   atomic.Uint32
 
 	mu    sync.Mutex
 	ports map[uint16]*udpConn
+	// stop ends the reading of the link, and waits for that.
+	stop func()
 }
 
 // NewSockets returns the sockets of a link.
@@ -60,18 +61,27 @@ func (s *Sockets) Listen(port uint16) (Conn, error) {
 	if err := s.link.Err(); err != nil {
 		return nil, err
 	}
-	s.ports[port] = c
-	s.start.Do(func() { go s.read() })
+	if s.ports[port] = c; len(s.ports) == 1 {
+		ctx, cancel := context.WithCancel(context.Background())
+		var reader sync.WaitGroup
+		reader.Go(func() { s.read(ctx) })
+		s.stop = func() {
+			cancel()
+			reader.Wait()
+		}
+	}
 	return c, nil
 }
 
-func (s *Sockets) read() {
+func (s *Sockets) read(ctx context.Context) {
 	var reassembler Reassembler
 	self, buffer := s.link.Self(), make([]byte, MTU)
 	for {
-		n, err := s.link.ReadPacket(context.Background(), buffer)
+		n, err := s.link.ReadPacket(ctx, buffer)
 		if err != nil {
-			s.end(err)
+			if ctx.Err() == nil {
+				s.end(err)
+			}
 			return
 		}
 		if d, ok := reassembler.Add(buffer[:n], time.Now()); ok && self.Hears(d.Destination.Addr()) {
@@ -158,12 +168,16 @@ func (c *udpConn) WriteToUDPAddrPort(b []byte, to netip.AddrPort) (int, error) {
 }
 
 func (c *udpConn) Close() error {
+	stop := func() {}
+	defer func() { stop() }() // Without the lock, which the reader takes.
 	c.sockets.mu.Lock()
 	defer c.sockets.mu.Unlock()
 	if c.sockets.ports[c.local.Port()] != c {
 		return net.ErrClosed
 	}
-	delete(c.sockets.ports, c.local.Port())
+	if delete(c.sockets.ports, c.local.Port()); len(c.sockets.ports) == 0 {
+		stop = c.sockets.stop
+	}
 	for drained := false; !drained; {
 		select {
 		case <-c.queue:

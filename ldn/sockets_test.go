@@ -60,3 +60,19 @@ func TestSockets(t *testing.T) {
 		}
 	})
 }
+
+func TestTheLastCloseGivesTheLinkBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		link := loopLink{NewLinkState()}
+		conn, err := NewSockets(link).Listen(1)
+		if synctest.Wait(); err != nil || conn.Close() != nil {
+			t.Fatal(err)
+		}
+		link.Deliver([]byte("packet"))
+		synctest.Wait()
+		link.End(ReasonClosed)
+		if n, err := link.ReadPacket(t.Context(), make([]byte, MTU)); n != len("packet") {
+			t.Error(err)
+		}
+	})
+}

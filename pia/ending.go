@@ -35,7 +35,6 @@ type ending struct {
 	// undelivered says that a station has gone without acknowledging a message.
 	undelivered bool
 
-	seatedAt time.Duration
 	// cause is set once the host has begun to leave, which at closeAt it is taken to have done.
 	cause   error
 	closeAt time.Duration

@@ -60,8 +60,10 @@ type engine struct {
 	hosting hostRole
 	host    *peer
 
-	id     message.ID
-	name   packet.Name
+	id   message.ID
+	name packet.Name
+	// party is what we say of ourselves in Pia 6.
+	party  message.Party
 	index  uint8
 	seated bool
 	// peers are in the order of their age.
@@ -87,6 +89,8 @@ func newEngine(c Config, n Network, write func([]byte, netip.AddrPort) error) *e
 		profile: c.Title.Pia, dialect: d, family: families[d.Family], network: n, write: write, random: rand.Uint32,
 		name: playerName(c.Name), index: message.NoIndex, gameData: n.GameData, stats: Stats{Drops: map[Drop]uint64{}},
 	}
+	e.party = message.Party{Participants: 1, Players: []message.Player{{ID: [16]byte{7: 1}, Name: e.name}}}
+	copy(e.party.Token[:], e.profile.Token)
 	ids := uint32(1<<32 - 1)
 	if d.Family.IsPia6() {
 		ids = 1<<16 - 1

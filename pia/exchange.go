@@ -59,7 +59,7 @@ func (s *Session) Send(ctx context.Context, m Message) error {
 		return refusals[0]
 	}
 	// The timer's goroutine sends it, in one packet with whatever is queued by then.
-	e.played = true
+	e.toldGame = true
 	s.wakeTimer()
 	return nil
 }
@@ -188,7 +188,7 @@ func (e *engine) sendUnreliable(protocol message.Protocol, m Message) error {
 	peers, err := e.receivers(m.Station)
 	out := e.deflate(packet.Message{Protocol: e.protocolIDs[protocol], Port: uint32(m.Port), Payload: m.Payload}, m.Compress)
 	for _, p := range peers {
-		e.played = true
+		e.toldGame = true
 		e.post(p, classGroup, out)
 	}
 	e.flush()

@@ -4,15 +4,15 @@ package pia
 type inbox struct {
 	events []Event
 	bytes  int
-	// played says that one of the game's messages has gone either way.
-	played bool
+	// Whether one of the game's messages has come, and whether one has been sent.
+	heardGame, toldGame bool
 }
 
 func (i *inbox) full() bool { return len(i.events) >= MaxBacklog || i.bytes >= MaxBacklogBytes }
 
 // deliver adds a message that has been acknowledged, and so must not be lost. A window releases only so many at once.
 func (i *inbox) deliver(m Message) {
-	i.events, i.bytes, i.played = append(i.events, Event{Message: m}), i.bytes+len(m.Payload), true
+	i.events, i.bytes, i.heardGame = append(i.events, Event{Message: m}), i.bytes+len(m.Payload), true
 }
 
 // announce adds other news, for which there is room beyond the backlog.

@@ -89,7 +89,7 @@ func (g *netGuest) onAnswer(m message.Message) Drop {
 // hostMigrates tells a console that was only searching from one whose player has left.
 func (g *netGuest) hostMigrates(toUs bool) {
 	cause := ErrHostLeft
-	if !g.leaving && (!g.seated || toUs && !g.played && g.now < g.seatedAt+searchLimit) {
+	if !g.leaving && (!g.seated || toUs && !g.heardGame && g.now < g.host.seatedAt+searchLimit) {
 		cause = ErrHandedOver
 	}
 	g.hostLeaves(cause, migrationLimit)
@@ -142,7 +142,7 @@ func (g *netGuest) tend() {
 		g.end(ErrNoAnswer)
 	case g.due(&g.requestAt, retryPeriod):
 		g.send(g.host, classHandshake, message.Session, &message.SessionJoin{
-			Protocols: g.versions(), AppVersion: g.network.AppVersion, Random: g.random(), Source: g.id, Host: g.host.id, Address: g.network.Self, Party: g.party(),
+			Protocols: g.versions(), AppVersion: g.network.AppVersion, Random: g.random(), Source: g.id, Host: g.host.id, Address: g.network.Self, Party: g.party,
 		})
 	}
 }

@@ -23,13 +23,6 @@ type netPeer struct {
 	statusAt, propertyAt, updateAt, giveUp time.Duration
 }
 
-// party returns what we say of ourselves.
-func (e *engine) party() message.Party {
-	p := message.Party{Participants: 1, Players: []message.Player{{ID: [16]byte{7: 1}, Name: e.name}}}
-	copy(p.Token[:], e.profile.Token)
-	return p
-}
-
 func firstName(p *message.Party) string {
 	if len(p.Players) == 0 {
 		return ""
@@ -39,7 +32,6 @@ func firstName(p *message.Party) string {
 
 type netHost struct {
 	*engine
-	own    message.Party
 	listed []message.Node
 	closed bool
 	// The sequence numbers. There is no property while that is zero.
@@ -53,7 +45,7 @@ type netHost struct {
 }
 
 func newNetHost(e *engine) *netHost {
-	return &netHost{engine: e, own: e.party(), listed: e.nodes(e.slots(1)), status: 1, update: e.profile.FirstUpdate, againAt: never}
+	return &netHost{engine: e, listed: e.nodes(e.slots(1)), status: 1, update: e.profile.FirstUpdate, againAt: never}
 }
 
 func (h *netHost) membersChanged() {
@@ -183,7 +175,7 @@ func (h *netHost) welcome(p *peer) {
 }
 
 func (h *netHost) sendTable(to *peer) {
-	stations := []message.SessionStation{{ID: h.id, Address: h.network.Self, Party: h.own}}
+	stations := []message.SessionStation{{ID: h.id, Address: h.network.Self, Party: h.party}}
 	for _, p := range h.where((*peer).listed) {
 		stations = append(stations, message.SessionStation{ID: p.id, Address: p.address, Place: place(p), Party: p.net.party})
 	}

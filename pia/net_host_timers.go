@@ -45,6 +45,10 @@ func (h *netHost) tend() {
 // farewell hands the session over as a console does, although the network ends with us.
 func (h *netHost) farewell() []stage {
 	return []stage{
+		// Any sooner, and the station would take us for a searching console, and host in our place.
+		{limit: searchLimit, done: func() bool {
+			return h.toldGame || h.all(func(p *peer) bool { return !p.seated || h.past(p.seatedAt+searchLimit) })
+		}},
 		{
 			limit: partingLimit, period: time.Second, done: func() bool { return h.next == nil || !h.next.seated },
 			begin: func() {

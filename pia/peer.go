@@ -22,8 +22,8 @@ type peer struct {
 	joinOrder uint16
 	name      string
 	// seated says that the game can talk to it. One that is gone keeps its index only for the last words.
-	seated, gone bool
-	heard        time.Duration
+	seated, gone    bool
+	heard, seatedAt time.Duration
 
 	// The packet ids are by whether the packet is to the session.
 	lastID, nextID [2]uint16
@@ -96,7 +96,7 @@ func isSeated(p *peer) bool { return p.seated }
 
 func (e *engine) seat(p *peer) {
 	if !p.seated {
-		p.seated, e.readvertise = true, e.hosting != nil
+		p.seated, p.seatedAt, e.readvertise = true, e.now, e.hosting != nil
 		e.announce(Event{Kind: Joined, Station: e.station(p)})
 	}
 }

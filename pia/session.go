@@ -230,7 +230,7 @@ func (s *Session) Done() <-chan struct{} { return s.done }
 func (s *Session) Err() error { return view(s, func(e *engine) error { return e.err }) }
 
 // Leave delivers what is on its way, says goodbye and closes the session. It is quick if the others answer, and otherwise
-// takes up to 16 s, or until ctx ends. It returns ErrUndelivered as Flush does.
+// takes up to 20 s, or until ctx ends. It returns ErrUndelivered as Flush does.
 func (s *Session) Leave(ctx context.Context) error {
 	s.act((*engine).leave)
 	select {

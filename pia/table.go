@@ -36,9 +36,7 @@ func (e *engine) adopt(table []seatEntry) []*peer {
 			e.forget(p, nil)
 		}
 	}
-	if !e.seated {
-		e.index, e.seated, e.seatedAt = own.index, true, e.now
-	}
+	e.index, e.seated = own.index, true
 	peers := make([]*peer, len(table))
 	for i, line := range table {
 		if &table[i] == own {

@@ -26,7 +26,7 @@ import (
 	"airbridge/radio/testvec"
 )
 
-type message struct {
+type piaMessage struct {
 	Protocol uint16
 	Port     uint32
 	Payload  testvec.Hex
@@ -34,7 +34,7 @@ type message struct {
 
 type datagram struct {
 	Payload testvec.Hex
-	Pia     *struct{ Messages []message }
+	Pia     *struct{ Messages []piaMessage }
 }
 
 func (r *result) datagrams() (list []datagram) {
@@ -60,7 +60,7 @@ func (r *result) payloads() (list []string) {
 func TestPiaCaptureVectors(t *testing.T) {
 	type vector struct {
 		Datagram testvec.Hex
-		Expect   struct{ Messages []message }
+		Expect   struct{ Messages []piaMessage }
 	}
 	vectors := testvec.Load[[]vector](t, testvec.Path(t, "pia-wire/packets.json"))
 	captures := slices.DeleteFunc(slices.Concat(testvec.Glob(t, "../captures/*.pcap"), testvec.Glob(t, "../captures/forms/*")), func(path string) bool {

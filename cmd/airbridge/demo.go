@@ -13,6 +13,7 @@ import (
 	"airbridge/ldn/air"
 	"airbridge/ldn/keys"
 	"airbridge/ldn/titles"
+	"airbridge/pia"
 	"airbridge/radio/sim"
 )
 
@@ -21,6 +22,7 @@ const demoPort = 12345
 
 var demoTitle = titles.Title{
 	Key: "demo", Name: "A made-up game", CommunicationIDs: []ldn.CommunicationID{0x0100de3000000000}, Passphrase: []byte("a made-up passphrase"),
+	GameKey: []byte("made-up game key"), Pia: &titles.Profile{Family: 4},
 }
 
 func (a *app) demoCommand() *cobra.Command {
@@ -41,6 +43,9 @@ func (a *app) demo(ctx context.Context) error {
 	a.note("1. One simulated card hosts, with made-up keys.")
 	network := demoTitle.NewNetwork(ldn.Member{Name: "Host"})
 	network.Air.Channel = 6
+	if err := pia.Advertise(&network, demoTitle, pia.Room{}); err != nil {
+		return err
+	}
 	host, err := hostSide.Host(ctx, network, nil)
 	if err != nil {
 		return err
@@ -70,7 +75,12 @@ func (a *app) demo(ctx context.Context) error {
 		return err
 	}
 
-	a.note("5. The host closes the network.")
+	a.note("5. They form a Pia session, as games do, and exchange reliable messages in it.")
+	if err := a.demoPia(ctx, counted, host); err != nil {
+		return err
+	}
+
+	a.note("6. The host closes the network.")
 	if err := host.Close(); err != nil {
 		return err
 	}
@@ -85,10 +95,12 @@ func (a *app) converse(guest, host ldn.Link) error {
 	if err != nil {
 		return err
 	}
+	defer caller.Close()
 	callee, err := ldn.NewSockets(host).ListenUDP(demoPort)
 	if err != nil {
 		return err
 	}
+	defer callee.Close()
 	if err := a.say(caller, callee, guest.Self().Broadcast(), "Is anyone there?"); err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 type gameFlags struct {
 	key, file  string
 	passphrase hexBytes
+	gameKey    []byte
 	table      titles.Table
 	chosen     titles.Title
 }
@@ -68,6 +69,9 @@ func (g *gameFlags) title(id ldn.CommunicationID) titles.Title {
 	}
 	if g.passphrase != nil {
 		t.Passphrase = g.passphrase
+	}
+	if g.gameKey != nil {
+		t.GameKey = g.gameKey
 	}
 	return t
 }

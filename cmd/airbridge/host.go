@@ -17,6 +17,7 @@ type hostFlags struct {
 	medium mediumFlags
 	game   gameFlags
 	seat   seatFlags
+	room   roomFlags
 	id     ldn.CommunicationID
 	// edits are the flags that change the title's network, in the order given.
 	edits []func(*ldn.Network)
@@ -31,11 +32,18 @@ func (a *app) hostCommand() *cobra.Command {
 
 A game lists only networks whose id, scene and application data it expects;
 "scan --json" shows those of a console's own room.`,
-		Example: "  sudo airbridge host --title mk8d --tun ldn0",
+		Example: "  sudo airbridge host --title mk8d --tun ldn0\n  sudo airbridge host --pia --title za --link-code 12345678",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if err := f.game.load(); err != nil {
+			via, err := f.seat.prepare(command, &f.medium, &f.game)
+			if err == nil {
+				err = a.prepareRoom(command.Context(), &f)
+			}
+			if err != nil {
 				return err
+			}
+			if via.kind == viaLANMode {
+				return a.hostLAN(command.Context(), via, &f)
 			}
 			network, err := f.network()
 			if err != nil {
@@ -53,6 +61,8 @@ A game lists only networks whose id, scene and application data it expects;
 	f.game.register(command)
 	f.seat.register(command)
 	f.register(command)
+	f.seat.pia.register(command, &f.game)
+	f.room.register(command)
 	return command
 }
 
@@ -128,7 +138,7 @@ func (f *hostFlags) network() (ldn.Network, error) {
 	case n.Passphrase == nil:
 		return n, ldn.ErrNoPassphrase
 	}
-	if err := n.Validate(); err != nil {
+	if err := cmp.Or(f.advertise(&n, title), n.Validate()); err != nil {
 		return n, usagef("%v", err)
 	}
 	return n, nil

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"airbridge/ldn"
+	"airbridge/pia"
 )
 
 type joinFlags struct {
@@ -26,19 +27,20 @@ func (a *app) joinCommand() *cobra.Command {
 
 NETWORK is the start of a session id as "scan" shows it, the host's MAC address
 or name, or a title's key. With one network in range it is not needed.`,
-		Example: "  sudo airbridge join --tun ldn0",
+		Example: "  sudo airbridge join --tun ldn0\n  sudo airbridge join --pia --json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if f.timeout <= 0 {
 				return usagef("--timeout must be more than zero")
 			}
-			if err := f.seat.check(); err != nil {
-				return err
-			}
-			if err := f.game.load(); err != nil {
+			via, err := f.seat.prepare(command, &f.medium, &f.game)
+			if err != nil {
 				return err
 			}
 			c := chooser{game: &f.game, name: cmp.Or(args...)}
+			if via.kind == viaLANMode {
+				return a.joinLAN(command.Context(), via, &f, c.name)
+			}
 			return a.withMedium(command.Context(), &f.medium, true, func(ctx context.Context, medium surveyor) error {
 				return a.join(ctx, medium, &f, c)
 			})
@@ -48,13 +50,18 @@ or name, or a title's key. With one network in range it is not needed.`,
 	f.medium.registerTransmit(command)
 	f.game.register(command)
 	f.seat.register(command)
+	f.seat.pia.registerGuest(command, &f.game)
 	command.Flags().DurationVar(&f.timeout, "timeout", 15*time.Second, "how long to look for the network")
 	return command
 }
 
 func (a *app) join(ctx context.Context, medium surveyor, f *joinFlags, c chooser) error {
-	return a.takePart(ctx, &f.seat, &f.game, func() (ldn.Link, error) {
+	var link ldn.Link
+	err := a.takePart(ctx, &f.seat, &f.game, func() (ldn.Link, error) {
 		found, err := c.choose(ctx, medium, f.timeout)
+		if err == nil {
+			err = f.seat.pia.check(found.game(), found.title)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -64,6 +71,14 @@ func (a *app) join(ctx context.Context, medium surveyor, f *joinFlags, c chooser
 			a.note("joining " + found.String())
 		}
 		found.Network.Passphrase = found.title.Passphrase
-		return medium.Join(ctx, found.Network, f.seat.member)
+		link, err = medium.Join(ctx, found.Network, f.seat.member)
+		return link, err
 	})
+	if !f.seat.pia.takesOver(err) {
+		return err
+	}
+	a.show(handedOverEvent{err.Error()})
+	network := pia.TakeOver(link.Network(), link.Self())
+	network.Passphrase = f.game.title(network.ID.Communication).Passphrase
+	return a.takePart(ctx, &f.seat, &f.game, func() (ldn.Link, error) { return medium.Host(ctx, network, nil) })
 }

@@ -23,7 +23,7 @@ func (a *app) scanCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "scan",
 		Short: "List the networks in range",
-		Long:  "List the networks in range. It transmits nothing, and needs no passphrase.",
+		Long:  "List the networks in range. It needs no passphrase, and on the air it transmits nothing.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if f.duration <= 0 {
@@ -31,6 +31,13 @@ func (a *app) scanCommand() *cobra.Command {
 			}
 			if err := f.game.load(); err != nil {
 				return err
+			}
+			via, _, err := f.medium.check()
+			if err != nil {
+				return err
+			}
+			if via.kind == viaLANMode {
+				return a.scanLAN(command.Context(), via, &f)
 			}
 			return a.withMedium(command.Context(), &f.medium, false, func(ctx context.Context, medium surveyor) error {
 				return a.scan(ctx, medium, &f)
@@ -45,13 +52,17 @@ func (a *app) scanCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) scan(ctx context.Context, medium ldn.Medium, f *scanFlags) error {
-	watching := ctx
-	if !f.watch {
-		var cancel context.CancelFunc
-		watching, cancel = context.WithTimeout(ctx, f.duration)
-		defer cancel()
+// span returns the context of the listening.
+func (f *scanFlags) span(ctx context.Context) (context.Context, context.CancelFunc) {
+	if f.watch {
+		return context.WithCancel(ctx)
 	}
+	return context.WithTimeout(ctx, f.duration)
+}
+
+func (a *app) scan(ctx context.Context, medium ldn.Medium, f *scanFlags) error {
+	watching, cancel := f.span(ctx)
+	defer cancel()
 	var inRange, others ldn.Sightings
 	heard := false
 	for news, err := range medium.Watch(watching) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,12 +13,14 @@ import (
 
 	"airbridge/ldn"
 	"airbridge/ldn/tun"
+	"airbridge/pia"
 )
 
 // seatFlags say who we are in a network.
 type seatFlags struct {
 	member ldn.Member
 	tun    string
+	pia    piaFlags
 }
 
 func (f *seatFlags) register(command *cobra.Command) {
@@ -36,6 +39,9 @@ func (f *seatFlags) register(command *cobra.Command) {
 func (f *seatFlags) check() error {
 	if len(f.member.Name) > ldn.MaxName {
 		return usagef("--name has %d bytes, and the most is %d", len(f.member.Name), ldn.MaxName)
+	}
+	if f.pia.on && f.tun != "" {
+		return usagef("--tun does not go with --pia or LAN mode, where we read the packets ourselves")
 	}
 	return nil
 }
@@ -84,6 +90,9 @@ func (a *app) takePart(ctx context.Context, f *seatFlags, game *gameFlags, enter
 		}
 		seated.Interface, carry = device.Name(), device.Carry
 	}
+	if f.pia.on {
+		carry = func(ctx context.Context, _ tun.Link) error { return a.playOverLDN(ctx, f, game, link) }
+	}
 	a.show(seated)
 
 	var following sync.WaitGroup
@@ -93,16 +102,29 @@ func (a *app) takePart(ctx context.Context, f *seatFlags, game *gameFlags, enter
 		a.note(fmt.Sprintf("warning: %v", err))
 	}
 	following.Wait()
-	summary := summaryEvent{link.received.Load(), link.sent.Load(), err.Error()}
-	if ctx.Err() != nil {
-		summary.Ended = "left the network"
+	if f.pia.takesOver(err) {
+		return err
+	}
+	return a.conclude(ctx, link.received.Load(), link.sent.Load(), err)
+}
+
+// conclude shows the summary of a session, and returns its cause if that is a failure.
+func (a *app) conclude(ctx context.Context, received, sent uint64, cause error) error {
+	summary, weLeft := summaryEvent{received, sent, cause.Error()}, ctx.Err() != nil || errors.Is(cause, errLeft)
+	if weLeft {
+		summary.Ended = errLeft.Error()
 	}
 	a.show(summary)
-	if ctx.Err() != nil || errors.Is(err, ldn.ReasonClosed) || errors.Is(err, ldn.ReasonQuit) {
+	if weLeft || slices.ContainsFunc(orderlyEnds, func(end error) bool { return errors.Is(cause, end) }) {
 		return nil
 	}
-	return err
+	return cause
 }
+
+var (
+	errLeft     = errors.New("left the network")
+	orderlyEnds = []error{ldn.ReasonClosed, ldn.ReasonQuit, pia.ErrHostLeft}
+)
 
 // showChanges reports on the network and its other members until the link ends.
 func (a *app) showChanges(link ldn.Link, game *gameFlags) {

@@ -171,7 +171,8 @@ func (t *timeline) Packet(at *sniff.Origin, e dot11.Ethernet) {
 	if d.Found != nil {
 		t.findings.gameKey(t.flags, at.Network, *d.Found)
 	}
-	t.udp = udpEvent{d, filter.messages(d.Pia), at.Network, t.flags.excerpt}
+	t.udp = udpEvent{d, filter.messages(d.Pia), t.udp.meanings[:0], at.Network, t.flags.excerpt}
+	t.udp.explain(t.dissector)
 	from, to := ldn.Member{Addr: d.Source.Addr(), MAC: e.Source}, ldn.Member{Addr: d.Destination.Addr(), MAC: e.Destination}
 	if !t.shows(at, from, to) {
 		return

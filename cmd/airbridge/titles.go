@@ -23,6 +23,7 @@ type titleEvent struct {
 	Join             string                `json:"join"`
 	Host             string                `json:"host"`
 	Decode           string                `json:"decode"`
+	Pia              string                `json:"pia"`
 }
 
 func (titleEvent) kind() string { return "title" }
@@ -31,7 +32,7 @@ func (titleEvent) text() string { return "" }
 func newTitleEvent(t titles.Title) titleEvent {
 	e := titleEvent{
 		t.Key, t.Name, append([]ldn.CommunicationID{}, t.CommunicationIDs...), append([]ldn.CommunicationID{}, t.TitleIDs...),
-		t.Protocol, t.Passphrase != nil, "yes", "yes", "to Pia",
+		t.Protocol, t.Passphrase != nil, "yes", "yes", "to Pia", piaSupport(t),
 	}
 	switch {
 	case t.Passphrase == nil && t.GameKey == nil:
@@ -62,7 +63,7 @@ func (a *app) titlesCommand() *cobra.Command {
 		Long: `List what works for each game, or for those whose key, name or id holds WORD.
 
 Every Switch title can be scanned and captured. Joining needs its passphrase, and hosting
-also the id that it advertises. "yes" means that those facts are known.`,
+also the id that it advertises; --pia needs a profile. "yes" means that those facts are known.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if err := game.load(); err != nil {
@@ -82,13 +83,13 @@ func (a *app) listTitles(table titles.Table, word string) {
 		return !mentions(t.Key) && !mentions(t.Name) && !slices.ContainsFunc(t.IDs(), func(id ldn.CommunicationID) bool { return mentions(id.String()) })
 	})
 	slices.SortFunc(table, func(a, b titles.Title) int { return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
-	rows := [][]string{{"TITLE", "JOIN", "HOST", "DECODE", "PROTOCOL", "KEY"}}
+	rows := [][]string{{"TITLE", "JOIN", "HOST", "DECODE", "PIA", "PROTOCOL", "KEY"}}
 	// The games that work come first.
 	for _, known := range []bool{true, false} {
 		for _, t := range table {
 			if e := newTitleEvent(t); e.Passphrase == known {
 				a.show(e)
-				rows = append(rows, []string{e.Name, e.Join, e.Host, e.Decode, strings.Replace(strconv.Itoa(int(e.Protocol)), "0", "?", 1), e.Key})
+				rows = append(rows, []string{e.Name, e.Join, e.Host, e.Decode, e.Pia, strings.Replace(strconv.Itoa(int(e.Protocol)), "0", "?", 1), e.Key})
 			}
 		}
 	}

@@ -21,6 +21,8 @@ type udpEvent struct {
 	*dissect.Datagram
 	// messages are those of the Pia packet that are to be shown.
 	messages []packet.Message
+	// meanings has one for each message.
+	meanings []dissect.Meaning
 	// network is nil where there is only one, or none.
 	network *ldn.Network
 	excerpt int
@@ -50,9 +52,10 @@ func (e *udpEvent) text() string {
 }
 
 func (e *udpEvent) details() (lines []string) {
-	for _, m := range e.messages {
+	for i, m := range e.messages {
 		name := cmp.Or(e.Header.Format.ProtocolName(m.Protocol), "unknown")
 		lines = append(lines, fmt.Sprintf("  %s (%#02x) port %d: %s", name, m.Protocol, m.Port, excerpt(m.Payload, e.excerpt)))
+		lines = append(lines, meaningLines(&e.meanings[i], e.excerpt)...)
 	}
 	return lines
 }
@@ -131,7 +134,8 @@ func (e *udpEvent) appendPia(b []byte) []byte {
 		number(`,"flags":`, uint32(m.Flags))
 		id(`,"source":"`, m.Source)
 		id(`,"destination":"`, m.Destination)
-		b = append(appendHex(append(b, `,"payload":"`...), m.Payload), `"}`...)
+		b = append(appendHex(append(b, `,"payload":"`...), m.Payload), '"')
+		b = append(appendMeaning(b, &e.meanings[i]), '}')
 	}
 	return append(b, "]}"...)
 }

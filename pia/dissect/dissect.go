@@ -59,6 +59,8 @@ type Dissector struct {
 	codec       packet.Codec
 	networks    map[ldn.ID]*lock
 	wire        wire
+	// flows are the reliable channels that Explain follows.
+	flows map[flowKey]*flow
 
 	datagram Datagram
 	header   packet.Header
@@ -67,7 +69,9 @@ type Dissector struct {
 }
 
 // New returns a Dissector.
-func New(config Config) *Dissector { return &Dissector{config: config, networks: map[ldn.ID]*lock{}} }
+func New(config Config) *Dissector {
+	return &Dissector{config: config, networks: map[ldn.ID]*lock{}, flows: map[flowKey]*flow{}}
+}
 
 // Add takes an IPv4 packet, and returns the datagram that it completes, if any. The network is nil on a wire.
 // The sender is the link's source address; the member table's wins over it.

@@ -123,21 +123,19 @@ func (d Dialect) Append(b []byte, m Message) []byte {
 	return c.b
 }
 
-// Describe returns the name of a payload's type, and its fields as a JSON object. Ids and bytes are hexadecimal strings.
-func (d Dialect) Describe(p Protocol, port uint32, payload []byte) (name string, fields []byte, err error) {
-	m, err := d.Parse(p, port, payload)
-	if err != nil {
-		return "", nil, err
-	}
-	k, _ := d.kindOf(p, port, payload) // Parse has found it.
+// Describe returns the name of a message's type, and its fields as a JSON object. Ids and bytes are hexadecimal strings.
+func (d Dialect) Describe(p Protocol, m Message) (name string, fields []byte) {
 	c := d.coder(describing, nil)
 	c.object("", func() {
 		m.code(c)
 		if s, ok := m.(*Segment); ok {
-			k.name = s.describeContent(c, p)
+			name = s.describeContent(c, p)
+		} else {
+			k, _ := d.kindOf(p, 0, d.Append(nil, m)) // A message of another protocol has no name.
+			name = k.name
 		}
 	})
-	return k.name, c.b, nil
+	return name, c.b
 }
 
 // Other is a message of a type whose layout is not published.

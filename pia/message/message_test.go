@@ -51,7 +51,7 @@ func TestMessageVectors(t *testing.T) {
 			if got := d.Append(nil, m); !bytes.Equal(got, v.Payload) {
 				t.Errorf("rebuilt as\n%x, want\n%x", got, []byte(v.Payload))
 			}
-			_, fields, _ := d.Describe(d.Protocol(v.Protocol), v.Port, v.Payload)
+			_, fields := d.Describe(d.Protocol(v.Protocol), m)
 			for _, difference := range lacks("", v.Fields, fields) {
 				t.Error(difference)
 			}
@@ -151,8 +151,8 @@ func survives(t rapid.TB, family uint8, routed bool, protocol Protocol, payload 
 	if err != nil {
 		return
 	}
-	if _, fields, err := d.Describe(protocol, 0, payload); err != nil || !json.Valid(fields) {
-		t.Fatalf("%s: %v", fields, err)
+	if name, fields := d.Describe(protocol, m); name == "" || !json.Valid(fields) {
+		t.Fatalf("%q: %s", name, fields)
 	}
 	if again, err := d.Parse(protocol, 0, d.Append(nil, m)); err != nil || !cmp.Equal(m, again, equality) {
 		t.Fatalf("%+v became %+v: %v", m, again, err)

@@ -158,7 +158,8 @@ func (m *Segment) describeContent(c *coder, p Protocol) string {
 		c.object("stream", func() { chunk.code(c) })
 	}
 	if p == Mesh {
-		if name, fields, err := c.Describe(Mesh, 0, data); err == nil && c.key("mesh") {
+		if inner, err := c.Parse(Mesh, 0, data); err == nil && c.key("mesh") {
+			name, fields := c.Describe(Mesh, inner)
 			c.b = append(c.b, fields...)
 			return name
 		}
