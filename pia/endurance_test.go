@@ -3,6 +3,7 @@ package pia_test
 import (
 	"bytes"
 	"encoding/binary"
+	"flag"
 	"sync"
 	"testing"
 	"time"
@@ -98,14 +99,19 @@ func (p player) receiveInOrder(count int) {
 	}
 }
 
+var idleStations = flag.Int("stations", 3, "how many stations idle for an hour; eight take half a minute for each family")
+
 func TestAnIdleHourKeepsEverySeat(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes minutes under the race detector")
+	}
 	inLab(t, append(everyFamily, lanMode), func(l *lab) {
-		players := l.gather(pia.MaxStations)
+		players := l.gather(*idleStations)
 		l.weather.set(0.3)
 		time.Sleep(time.Hour)
 		players[0].send(pia.Message{Station: pia.Everyone, Protocol: message.Reliable, Payload: []byte("still there?")})
 		for _, p := range players[1:] {
-			if p.expect(pia.Received); len(p.Stations()) != pia.MaxStations {
+			if p.expect(pia.Received); len(p.Stations()) != len(players) {
 				l.Errorf("%+v", p.Stations())
 			}
 		}

@@ -320,16 +320,3 @@ func FuzzPacket(f *testing.F) {
 		}
 	})
 }
-
-func BenchmarkOpen(b *testing.B) {
-	for _, format := range []Format{V4, V11} {
-		b.Run(format.String(), func(b *testing.B) {
-			var c Codec
-			sealed, err := c.Seal(nil, sample(format, make([]byte, 1340)), testSession, testSender)
-			for b.ReportAllocs(); b.Loop() && err == nil; {
-				_, err = c.Open(sealed, testSession, testSender)
-			}
-			check(b, err)
-		})
-	}
-}

@@ -1,0 +1,77 @@
+package pia_test
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"airbridge/ldn"
+	"airbridge/ldn/titles"
+	"airbridge/pia"
+	"airbridge/pia/packet"
+	"airbridge/radio/testvec"
+)
+
+// TestAdvertisementVectors builds what consoles advertised, from the link code and the game's data alone.
+func TestAdvertisementVectors(t *testing.T) {
+	type vector struct {
+		Name    string
+		GameKey testvec.Hex `json:"game_key"`
+		AppData testvec.Hex `json:"application_data"`
+		Expect  struct {
+			Password testvec.Hex
+			Game     testvec.Hex `json:"game_data"`
+		}
+	}
+	vectors := testvec.Load[[]vector](t, testvec.Path(t, "pia-wire/appdata.json"))
+	testvec.Each(t, vectors, func(v vector) string { return v.Name }, func(t *testing.T, v vector) {
+		room := pia.Room{LinkCode: strings.TrimRight(string(v.Expect.Password), "\x00\xfe"), GameData: v.Expect.Game}
+		if strings.HasPrefix(string(room.GameData), room.LinkCode) && room.LinkCode != "" {
+			room.GameData = nil // It holds only the code.
+		}
+		built := slices.ContainsFunc(titles.Builtin(), func(title titles.Title) bool {
+			n := title.NewNetwork(ldn.Member{Name: " "})
+			if !bytes.Equal(title.GameKey, v.GameKey) || pia.Advertise(&n, title, room) != nil {
+				return false
+			}
+			if !pia.Dialect(title.Pia).Family.IsPia6() { // The network id and the session parameter are random.
+				copy(n.AppData, v.AppData[:4])
+				copy(n.AppData[12:16], v.AppData[12:])
+			}
+			return bytes.Equal(n.AppData, v.AppData)
+		})
+		if !built {
+			t.Error("no title advertises this")
+		}
+	})
+}
+
+func TestLinkCodes(t *testing.T) {
+	advertise := func(key string, room pia.Room) (ldn.Network, error) {
+		title, _ := titles.Builtin().ByKey(key)
+		n := title.NewNetwork(ldn.Member{})
+		err := pia.Advertise(&n, title, room)
+		return n, err
+	}
+	code := pia.Room{LinkCode: "123456789"}
+	if h, game, _ := packet.ParseAppHeader5(must(advertise("swsh", code)).AppData); h.PasswordCRC != 0xcbf43926 || len(game) != 0x168 {
+		t.Errorf("%+v with %d bytes", h, len(game))
+	}
+	if n := must(advertise("lgpe", pia.Room{LinkCode: "321"})); n.ID.Scene != 321 || n.AppData[4] != 0 {
+		t.Errorf("%+v", n)
+	}
+	h, _, _ := packet.ParseAppHeader6(must(advertise("sv", code)).AppData)
+	if password := packet.Key([]byte("p1frXqxmeCZWFv0X")).MaskPassword(h.Password); string(password[:]) != "123456789\xfe\xfe\xfe\xfe\xfe\xfe\xfe" {
+		t.Errorf("%q", password)
+	}
+	for key, room := range map[string]pia.Room{"lgpe": code, "za": {LinkCode: strings.Repeat("1", 17)}, "sv": {GameData: make([]byte, 293)}} {
+		if _, err := advertise(key, room); !errors.Is(err, pia.ErrInvalid) {
+			t.Error(key, err)
+		}
+	}
+	if _, err := advertise("mk8d", pia.Room{}); !errors.Is(err, pia.ErrNoProfile) {
+		t.Error(err)
+	}
+}
