@@ -1,18 +1,14 @@
 package main
 
 import (
-	"context"
-	"errors"
-	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"airbridge/ldn/air"
-	"airbridge/ldn/keys"
 	"airbridge/radio"
 	"airbridge/radio/dot11"
-	"airbridge/radio/nl80211"
 )
 
 const keysUsage = "the prod.keys `FILE` (default: searched for, from ~/.switch/prod.keys on)"
@@ -29,11 +25,43 @@ type mediumFlags struct {
 	unsafeDriver  bool
 	options       radio.Options
 	recording     recording
+
+	admitted []netip.Prefix
+	ports    []uint16
+	publish  bool
+	// game is the command's, and changed reports whether one of its flags was given.
+	game    *gameFlags
+	changed func(name string) bool
 }
 
 func (f *mediumFlags) register(command *cobra.Command, channelUsage string) {
+	command.Flags().StringVar(&f.via, "via", "air", "the `ENDPOINT`: "+endpointForms)
+	f.registerCard(command, channelUsage)
+	f.registerWired(command)
+}
+
+// registerWired adds the flags of the media other than the air.
+func (f *mediumFlags) registerWired(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&f.via, "via", "air", "the `ENDPOINT`: air, or air:CARD with an interface name or MAC address")
+	f.changed = flags.Changed
+	flags.Func("admit", "for ryuldn: let the emulator at this `ADDRESS` or subnet connect; may be repeated", func(text string) error {
+		prefix, err := netip.ParsePrefix(text)
+		if addr, notAddr := netip.ParseAddr(text); notAddr == nil {
+			prefix, err = netip.PrefixFrom(addr, addr.BitLen()), nil
+		}
+		f.admitted = append(f.admitted, prefix)
+		return err
+	})
+	flags.Func("game-port", "let players reach this `PORT` of this machine too, beside 12345; may be repeated", func(text string) error {
+		port, err := parseNumber[uint16](text)
+		f.ports = append(f.ports, port)
+		return err
+	})
+	flags.BoolVar(&f.publish, "publish", false, "for lanplay: let the relay list our network in public, with its players' names")
+}
+
+func (f *mediumFlags) registerCard(command *cobra.Command, channelUsage string) {
+	flags := command.Flags()
 	flags.StringVar(&f.keyFile, "keys", "", keysUsage)
 	flags.UintSliceVar(&f.channels, "channel", nil, channelUsage)
 	flags.Lookup("channel").DefValue = ""
@@ -73,66 +101,4 @@ func (f *mediumFlags) check() (via endpoint, channels []dot11.Channel, err error
 		channels = append(channels, dot11.Channel(channel))
 	}
 	return via, channels, nil
-}
-
-func (a *app) loadKeys(path string) (*keys.Set, error) {
-	if path == "" {
-		var err error
-		if path, err = keys.Locate(); err != nil {
-			return nil, err
-		}
-		a.note("keys: " + path)
-	}
-	return keys.Load(path)
-}
-
-// withMedium runs work on the medium that --via names, and gives back what that took.
-func (a *app) withMedium(ctx context.Context, f *mediumFlags, needsKeys bool, work func(context.Context, surveyor) error) error {
-	return a.withAir(ctx, f, needsKeys, func(ctx context.Context, medium *air.Medium) error { return work(ctx, medium) })
-}
-
-// withAir runs work on the air, and gives the cards back. A missing key file and a missing card are told together.
-func (a *app) withAir(ctx context.Context, f *mediumFlags, needsKeys bool, work func(context.Context, *air.Medium) error) (err error) {
-	via, channels, err := f.check()
-	if err != nil {
-		return err
-	}
-	if via.kind != viaAir {
-		return usagef("this works only --via air")
-	}
-	var faults failures
-	set, err := a.loadKeys(f.keyFile)
-	keyless := errors.Is(err, keys.ErrNoKeys) && f.keyFile == "" && !needsKeys
-	if err != nil && !keyless {
-		faults = append(faults, err)
-	}
-	var cards []*radio.Card
-	if f.recording.path != "" {
-		f.options.Record = f.recording.record
-	}
-	for _, name := range via.cards() {
-		device, err := a.openDevice(nl80211.Options{Card: name, UnsafeDriver: f.unsafeDriver})
-		if err != nil {
-			faults = append(faults, err)
-			break
-		}
-		cards = append(cards, radio.NewCard(device, f.options))
-	}
-	medium := air.New(air.Config{Keys: set, Channels: channels, Logger: a.logger()}, cards...)
-	defer func() {
-		if err := medium.Close(); err != nil {
-			a.note(fmt.Sprintf("warning: %v", err))
-		}
-	}()
-	if faults != nil {
-		return faults
-	}
-	for _, card := range cards {
-		info := card.Info()
-		a.note(fmt.Sprintf("card: %s (%s, %s)", info.Name, info.Driver, info.Strategy))
-	}
-	if keyless && !f.recording.essential {
-		a.note("warning: with no prod.keys, networks are listed but not opened; " + fixKeys)
-	}
-	return f.recording.during(ctx, a, func(ctx context.Context) error { return work(ctx, medium) })
 }
