@@ -50,7 +50,8 @@ func Advertise(n *ldn.Network, title titles.Title, room Room) error {
 		game = append(head, game[min(len(head), len(game)):]...)
 	}
 	format := Dialect(profile).Family
-	f, header := families[format], []byte(nil)
+	f := families[format]
+	var header []byte
 	if system := cmp.Or(profile.SystemVersion, f.systemVersion); format.IsPia6() {
 		h := packet.AppHeader6{SystemVersion: system, AppVersion: n.Host().AppVersion, PlayerLimit: true, Players: 1, Name: playerName(n.Host().Name)}
 		if code != "" {
@@ -84,7 +85,7 @@ func checkGameData(header, game []byte) error {
 // TakeOver returns the network to host after ErrHandedOver. The console looks for one with its own link code, on its own channel.
 func TakeOver(left ldn.Network, self ldn.Member) ldn.Network {
 	n := ldn.NewNetwork(left.ID.Communication, left.Passphrase, ldn.Member{MAC: self.MAC, Name: self.Name, AppVersion: left.Host().AppVersion})
-	n.ID.Scene, n.Protocol, n.Version, n.Limit, n.AppData = left.ID.Scene, left.Protocol, left.Version, left.Limit, slices.Clone(left.AppData)
+	n.ID.Scene, n.Protocol, n.Version, n.Limit, n.AppData = left.ID.Scene, cmp.Or(left.Protocol, n.Protocol), cmp.Or(left.Version, n.Version), left.Limit, slices.Clone(left.AppData)
 	n.Air.Channel = left.Air.Channel
 	if h, game, err := packet.ParseAppHeader6(left.AppData); err == nil {
 		h.Players, h.Name = 1, playerName(self.Name)

@@ -27,7 +27,7 @@ func TestAdvertisementVectors(t *testing.T) {
 	}
 	vectors := testvec.Load[[]vector](t, testvec.Path(t, "pia-wire/appdata.json"))
 	testvec.Each(t, vectors, func(v vector) string { return v.Name }, func(t *testing.T, v vector) {
-		room := pia.Room{LinkCode: strings.TrimRight(string(v.Expect.Password), "\x00\xfe"), GameData: v.Expect.Game}
+		room := pia.Room{LinkCode: string(slices.DeleteFunc(v.Expect.Password, func(b byte) bool { return b == 0 || b == 0xfe })), GameData: v.Expect.Game}
 		if strings.HasPrefix(string(room.GameData), room.LinkCode) && room.LinkCode != "" {
 			room.GameData = nil // It holds only the code.
 		}

@@ -3,7 +3,6 @@ package pia_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"airbridge/ldn"
 	"airbridge/ldn/air"
@@ -25,7 +24,7 @@ func Example() {
 	network := title.NewNetwork(ldn.Member{Name: "Urbain"})
 	network.Air.Channel = 1
 	if err := pia.Advertise(&network, title, pia.Room{LinkCode: "12345678"}); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	hosted := must(air.New(config, ether.NewCard()).Host(ctx, network, nil))
 	defer hosted.Close()
@@ -40,10 +39,10 @@ func Example() {
 	guest := must(pia.Join(ctx, must(pia.OverLDN(link, title)), pia.Config{Title: title, Name: "Taunie"}))
 
 	if err := guest.Send(ctx, pia.Message{Station: 0, Protocol: message.Reliable, Payload: []byte("hello")}); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	if err := guest.Leave(ctx); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	for range 3 {
 		switch e := must(host.Receive(ctx)); e.Kind {
@@ -61,7 +60,7 @@ func Example() {
 	// Taunie has left
 }
 
-// Sword's LAN mode, on a wire in memory. On a real one, lan.Open gives the subnet.
+// Sword's LAN mode, on a wire in memory. On a real one, lan.System gives the subnet.
 func Example_lanMode() {
 	ctx := context.Background()
 	wire := new(lantest.Wire)
@@ -80,7 +79,7 @@ func Example_lanMode() {
 	defer guest.Close()
 
 	if err := guest.Send(ctx, pia.Message{Station: pia.Everyone, Protocol: message.Bulk, Port: 1, Payload: make([]byte, 3456)}); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	joined, block := must(host.Receive(ctx)), must(host.Receive(ctx))
 	fmt.Println(joined.Station.Name, "at", joined.Station.Address, "has sent", len(block.Message.Payload), "bytes")

@@ -71,9 +71,14 @@ type seat struct {
 	ldn.Link
 	weather *weather
 	mute    atomic.Bool
+	// cut, if it is set, picks packets that are lost.
+	cut atomic.Pointer[func(ldn.Packet) bool]
 }
 
 func (s *seat) WritePacket(packet []byte) error {
+	if parsed, _ := ldn.ParsePacket(packet); s.cut.Load() != nil && (*s.cut.Load())(parsed) {
+		return nil
+	}
 	if packet = slices.Clone(packet); !s.mute.Load() {
 		s.weather.carry(func() { _ = s.Link.WritePacket(packet) })
 	}

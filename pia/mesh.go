@@ -23,8 +23,10 @@ type meshPeer struct {
 	// What we have sent, and whether it has introduced itself.
 	requested, inverted, responded, connected bool
 	unacked                                   []*retry
+	// requestAck is the ack id of its request.
+	requestAck uint32
 
-	// connectAt is when a guest opens the connection to another.
+	// connectAt is when a guest opens the connection to another, or opens it anew.
 	connectAt time.Duration
 	// A host's: the update session that it has acknowledged, and whether it has answered the migration.
 	sequence uint32
@@ -172,6 +174,13 @@ func (m *mesh) onRequest(p *peer, r *message.ConnectionRequest) Drop {
 		return DropSource
 	}
 	m.identify(p, who)
+	// A second request is from a station that has given up on its first, and begins again.
+	if last := &p.mesh.requestAck; !r.Inverse && *last != r.AckID {
+		if *last != 0 {
+			p.mesh.inverted, p.mesh.responded, p.mesh.unacked = false, false, nil
+		}
+		*last = r.AckID
+	}
 	if p.mesh.location, p.mesh.connectionID = r.Location, r.ConnectionID; !inverse {
 		m.respond(p)
 		p.introduce(&r.Introduction)

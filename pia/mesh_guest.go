@@ -152,7 +152,7 @@ func (g *meshGuest) seatConnected() {
 }
 
 func (g *meshGuest) onMigration(m *message.MeshMigration) Drop {
-	if !g.seated || m.HostIndex != g.host.index {
+	if !g.seated || g.succeeding || m.HostIndex != g.host.index {
 		return DropUnexpected
 	}
 	if g.network.LAN != nil {
@@ -183,10 +183,8 @@ func (g *meshGuest) tend() {
 		switch gaveUp := g.repeat(p); {
 		case p == g.host && !g.seated && (gaveUp || g.past(joinLimit)):
 			g.end(ErrNoAnswer)
-		case p == g.host || p.mesh.connected:
-		case gaveUp:
-			p.mesh, g.wake = meshPeer{location: p.mesh.location}, g.now
-		case p.listed() && g.past(p.mesh.connectAt):
+		case p != g.host && p.listed() && !p.mesh.connected && g.due(&p.mesh.connectAt, silenceLimit):
+			p.mesh = meshPeer{location: p.mesh.location, connectAt: p.mesh.connectAt}
 			g.request(p, false)
 		}
 	}

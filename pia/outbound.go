@@ -104,7 +104,7 @@ func (e *engine) seal() {
 	sealed, err := e.sealer.Seal(e.sealed[:0], out, e.network.Keys, self)
 	e.sealed, out.Messages, e.size = sealed, out.Messages[:0], 0
 	// A write fails for a member that has just left, or whose seat we have yet to hear of. That is loss like any other.
-	if err != nil || !e.network.Subnet.Contains(e.address.Addr()) || e.write(sealed, e.address) != nil {
+	if err != nil || e.network.LAN != nil && !e.network.Subnet.Contains(e.address.Addr()) || e.write(sealed, e.address) != nil {
 		e.count(DropUnsendable)
 	} else {
 		e.stats.PacketsSent++

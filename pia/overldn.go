@@ -60,7 +60,7 @@ func (t *ldnTransport) convert(n ldn.Network) Network {
 	self := t.link.Self()
 	header, game, _ := SplitAppData(t.family, n.AppData) // The keys outlast a header that a host has spoilt.
 	out := Network{
-		Self: netip.AddrPortFrom(self.Addr, LDNPort), Host: netip.AddrPortFrom(n.Host().Addr, LDNPort), Subnet: self.Subnet(), Broadcast: self.Broadcast(),
+		Self: netip.AddrPortFrom(self.Addr, LDNPort), Host: netip.AddrPortFrom(n.Host().Addr, LDNPort), Broadcast: self.Broadcast(),
 		Keys: t.keys, ID: t.keys.NetworkID(), Limit: n.Limit, GameData: game,
 		Header: header, Scene: n.ID.Scene, AppVersion: n.Host().AppVersion, Closed: n.Policy == ldn.Closed,
 	}

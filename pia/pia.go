@@ -45,7 +45,8 @@ const (
 	MaxUnreliable = 1400
 	// MaxBacklog and MaxBacklogBytes are the most that waits to be received. Past them reliable messages are left
 	// unacknowledged, so that their senders wait, and unreliable ones are dropped.
-	MaxBacklog, MaxBacklogBytes = 4096, 16 << 20
+	MaxBacklog      = 4096
+	MaxBacklogBytes = 16 << 20
 )
 
 // Check returns ErrNoProfile unless enough is known of a title to take part in its session.

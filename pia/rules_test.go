@@ -150,8 +150,8 @@ func TestResendingFollowsTheRoundTrip(t *testing.T) {
 	d := newDuet(t, "sv").start(nil).seated()
 	host := d.engines[hostPart]
 	p := host.peers[0]
-	for _, ms := range []time.Duration{5, 5, 5, 5, 200, 200, 200, 200, 200, 900} {
-		p.roundTrips.add(ms*time.Millisecond, host.family.samples)
+	for _, ms := range []int{5, 5, 5, 5, 200, 200, 200, 200, 200, 900} {
+		p.roundTrips.add(time.Duration(ms)*time.Millisecond, host.family.samples)
 	}
 	host.channel(p, message.Reliable, 0).window.Send([]byte("lost"), false)
 	p.probeAt, p.idleAt, host.hosting.(*netHost).againAt = never, never, never

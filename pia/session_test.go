@@ -127,6 +127,25 @@ func TestGuestsJoinAtOnce(t *testing.T) {
 	})
 }
 
+// TestGuestsMeetAfterAnOutage loses all of one guest's long messages to the other, so that only one of them is connected.
+func TestGuestsMeetAfterAnOutage(t *testing.T) {
+	inLab(t, []string{"lgpe", "swsh"}, func(l *lab) {
+		players := l.gather(2)
+		s, transport, config := l.arrive()
+		s.cut.Store(new(func(p ldn.Packet) bool {
+			return p.Destination == players[1].Self().Address.Addr() && len(p.Bytes) > 800
+		}))
+		late := l.add(must(pia.Join(l.Context(), transport, config)), s)
+		if time.Sleep(25 * time.Second); len(players[1].Stations()) != 2 {
+			l.Fatal("they have met already")
+		}
+		s.cut.Store(nil)
+		if time.Sleep(15 * time.Second); len(players[1].Stations()) != 3 || len(late.Stations()) != 3 {
+			l.Error(players[1].Stations(), late.Stations())
+		}
+	})
+}
+
 func TestJoinFailures(t *testing.T) {
 	inLab(t, []string{"swsh", "sv"}, func(l *lab) {
 		host := l.host(pia.MaxStations)

@@ -19,9 +19,10 @@ type seatEntry struct {
 func (e *engine) adopt(table []seatEntry) []*peer {
 	var own, host *seatEntry
 	for i, line := range table {
-		if line.id == e.id {
+		switch line.id {
+		case e.id:
 			own, table[i].address = &table[i], e.network.Self
-		} else if line.id == e.host.id {
+		case e.host.id:
 			host, table[i].address = &table[i], e.host.address
 		}
 		if line.index >= MaxStations || slices.ContainsFunc(table[:i], func(s seatEntry) bool { return s.index == line.index || s.address == table[i].address }) {

@@ -11,9 +11,10 @@ import (
 
 // The UDP ports of stations.
 const (
-	LDNPort = 12345
+	LDNPort = ldn.GamePort
 	// In LAN mode a station takes the first free one of LANPorts ports from LANPort.
-	LANPort, LANPorts = 49152, 4
+	LANPort  = 49152
+	LANPorts = 4
 )
 
 // Transport is what a session runs on. It is safe for concurrent use.
@@ -35,9 +36,7 @@ type Transport interface {
 // Network is what a session needs to know of its transport.
 type Network struct {
 	Self, Host netip.AddrPort
-	// Subnet holds every station. Nothing is sent outside it.
-	Subnet    netip.Prefix
-	Broadcast netip.Addr
+	Broadcast  netip.Addr
 	// Keys is nil for a host in LAN mode until it is first browsed.
 	Keys *packet.Session
 	ID   uint32
@@ -46,8 +45,11 @@ type Network struct {
 	// GameData is the game's own part of the application data.
 	GameData []byte
 
-	// LAN is nil over LDN. The rest is zero in LAN mode.
-	LAN *packet.Session5
+	// LAN is nil over LDN. In LAN mode, Subnet holds every station, and nothing is sent outside it.
+	LAN    *packet.Session5
+	Subnet netip.Prefix
+
+	// The rest is zero in LAN mode.
 
 	// Members includes ourselves.
 	Members []packet.Sender

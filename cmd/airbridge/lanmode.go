@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	machinelan "airbridge/bridge/lan"
 	"airbridge/ldn"
 	"airbridge/ldn/titles"
 	"airbridge/pia"
@@ -20,7 +21,13 @@ import (
 var errNoLANSession = errors.New("no such session answered")
 
 // openSubnet is where tests put a wire of their own.
-var openSubnet = lan.Open
+var openSubnet = func(name string) (lan.Subnet, error) {
+	found, err := machinelan.Find(name)
+	if err != nil {
+		return lan.Subnet{}, fmt.Errorf("%w: %s", lan.ErrInterface, strings.TrimPrefix(err.Error(), machinelan.ErrInterface.Error()+": "))
+	}
+	return lan.System(found.Addr), nil
+}
 
 // lanSetting returns the subnet, and the title that was asked for or else all that have a LAN mode.
 func (a *app) lanSetting(via endpoint, game *gameFlags, play bool) (subnet lan.Subnet, wanted []titles.Title, err error) {

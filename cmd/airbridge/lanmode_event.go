@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -12,18 +13,26 @@ import (
 
 // lanSessionEvent is a session in LAN mode: on first sight, after a change, or when it is gone.
 type lanSessionEvent struct {
-	browseJSON
-	Title      string   `json:"title"`
-	State      string   `json:"state"`
-	Attributes []uint32 `json:"attributes,omitempty"`
-	sighting   lan.Sighting
+	NetworkID    string         `json:"network_id"`
+	Host         netip.AddrPort `json:"host"`
+	GameMode     *uint32        `json:"game_mode,omitempty"`
+	MatchmakeKey string         `json:"matchmake_key,omitempty"`
+	Players      uint16         `json:"participant_count"`
+	Limit        uint16         `json:"max_participants"`
+	Names        []string       `json:"names"`
+	AppData      hexBytes       `json:"application_data"`
+	Title        string         `json:"title"`
+	State        string         `json:"state"`
+	Attributes   []uint32       `json:"attributes,omitempty"`
+	sighting     lan.Sighting
 }
 
 const stateOpen = "open"
 
 func newLANSessionEvent(s lan.Sighting) lanSessionEvent {
 	reply := &packet.BrowseReply{Session5: s.Session5, Session6: s.Session6}
-	e := lanSessionEvent{browseJSON: newBrowseJSON(&dissect.Datagram{Reply: reply}), Title: s.Title.Key, State: stateOpen, sighting: s}
+	b := newBrowseJSON(&dissect.Datagram{Reply: reply})
+	e := lanSessionEvent{b.NetworkID, b.Host, b.GameMode, b.MatchmakeKey, b.Players, b.Limit, append([]string{}, b.Names...), b.AppData, s.Title.Key, stateOpen, nil, s}
 	switch {
 	case s.Gone:
 		e.State = "gone"

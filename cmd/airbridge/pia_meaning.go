@@ -29,8 +29,8 @@ func appendMeaning(b []byte, m *dissect.Meaning) []byte {
 		return b
 	}
 	b = append(append(append(b, `,"kind":"`...), m.Kind...), `","fields":`...)
-	if bytes.ContainsFunc(m.Fields, func(r rune) bool { return r > '~' }) {
-		b = appendValue(b, json.RawMessage(m.Fields)) // It has a player's name.
+	if bytes.Contains(m.Fields, []byte("name")) { // The only text is players' names, which must be made safe.
+		b = appendValue(b, json.RawMessage(m.Fields))
 	} else {
 		b = append(b, m.Fields...)
 	}

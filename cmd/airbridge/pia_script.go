@@ -77,7 +77,13 @@ func readLine(r *bufio.Reader) (line scriptLine) {
 type protocolJSON message.Protocol
 
 func (p *protocolJSON) UnmarshalJSON(b []byte) error {
-	*p = protocolJSON(bytes.Trim(b, `"`))
+	var number uint8
+	if err := json.Unmarshal(b, (*string)(p)); err == nil {
+		return nil
+	} else if json.Unmarshal(b, &number) != nil {
+		return errors.New("a protocol is a name, or a number up to 255")
+	}
+	*p = protocolJSON(fmt.Sprint(number))
 	return nil
 }
 

@@ -193,9 +193,10 @@ func ldnAddress(m ldn.Member) netip.AddrPort { return netip.AddrPortFrom(m.Addr,
 
 func TestLANMode(t *testing.T) {
 	onMachine(t, func(m *machine) {
-		wire := new(lantest.Wire)
+		m.scripted("scan --via lan-mode:no-such-interface").ends(exitFailure, "LAN mode: ", "no interface no-such-interface", "lan-mode:INTERFACE")
+		wire, system := new(lantest.Wire), openSubnet
 		openSubnet = func(name string) (lan.Subnet, error) { return wire.Subnet("10.13." + name + "/16"), nil }
-		defer func() { openSubnet = lan.Open }()
+		defer func() { openSubnet = system }()
 		m.scripted("scan --via lan-mode:9.9").ends(exitFailure, "scan: no such session answered in 4s", "netmask")
 		m.scripted("join --via lan-mode:9.9 --title sv").ends(exitFailure, "not published")
 		m.scripted("host --via lan-mode:9.9 --title za").ends(exitFailure, "no LAN mode")

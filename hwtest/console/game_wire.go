@@ -181,8 +181,7 @@ func (g *game) hear(d ldn.Datagram) {
 		return
 	}
 	session := p.Destination == 1
-	g.require(p.Source != 1 && (p.Destination < 2 || p.Destination == g.own.Variable) && (p.Destination == 0 || p.Source == g.peer.Variable) &&
-		(!session || slices.Contains(p.Footer, uint16(g.own.Variable))) && p.ConnectionID < 2, ErrAddressing)
+	g.require(g.namesUsBoth(p), ErrAddressing)
 	if last := g.lastID[session]; p.PacketID != 0 && last != 0 && int16(p.PacketID-last) < 1 || g.family == packet.V16 && p.Nonce <= g.lastNonce {
 		return
 	}
@@ -199,6 +198,11 @@ func (g *game) hear(d ldn.Datagram) {
 			g.answer(protocol, m, parsed)
 		}
 	}
+}
+
+func (g *game) namesUsBoth(p *packet.Packet) bool {
+	return p.Source != 1 && (p.Destination < 2 || p.Destination == g.own.Variable) && (p.Destination == 0 || p.Source == g.peer.Variable) &&
+		(p.Destination != 1 || slices.Contains(p.Footer, uint16(g.own.Variable))) && p.ConnectionID < 2
 }
 
 func (g *game) wellAddressed(h *packet.Header, footer int, m *packet.Message, protocol message.Protocol, parsed message.Message) bool {

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -29,7 +28,7 @@ func (m machine) player(t *testing.T, args ...string) player {
 	script, err := os.OpenFile(pipe, os.O_RDWR, 0)
 	check(t, err)
 	t.Cleanup(func() { _ = script.Close() })
-	return player{m.start(t, slices.Concat([]string{"sh", "-c", `exec "$@" <` + pipe, "sh", "airbridge", "--json", "--keys", keyFile, "--pia"}, args)...), script}
+	return player{m.start(t, slices.Concat([]string{"sh", "-c", `exec "$@" <` + pipe, "sh", "airbridge", "--json", "--keys", keyFile}, args, []string{"--pia"})...), script}
 }
 
 // echo sends a payload, and waits for the stand-in to send it back.
@@ -113,11 +112,8 @@ func TestPiaTakeOver(t *testing.T) {
 
 // TestPiaLANMode plays over the kernel's own sockets and broadcasts, on a /22.
 func TestPiaLANMode(t *testing.T) {
-	check(t, exec.Command("ip", "link", "add", "wire", "netns", string(first), "type", "veth", "peer", "name", "wire", "netns", string(second)).Run())
-	t.Cleanup(func() { first.run(t, "ip", "link", "del", "wire") })
-	for m, address := range map[machine]string{first: "192.168.4.1/22", second: "192.168.7.9/22"} {
-		m.run(t, "sh", "-c", "ip address add "+address+" brd + dev wire && ip link set wire up")
-	}
+	first, second := newMachine(t), newMachine(t)
+	cable(t, "wire", first, "192.168.4.1/22", second, "192.168.7.9/22")
 	t.Run("join", func(t *testing.T) {
 		standIn := first.console(t, "-host", "-lan-mode", "wire", "-title", "swsh").seated()
 		us := second.player(t, "join", "--via", "lan-mode:wire")
@@ -137,7 +133,7 @@ func TestPiaLANMode(t *testing.T) {
 		inSelection(t, false)
 		host := first.player(t, "host", "--via", "lan-mode:wire", "--title", "swsh")
 		host.await("pia_seated")
-		guest := first.player(t, "join", "--via", "lan-mode:192.168.4.1")
+		guest := first.player(t, "join", "--via", "lan-mode:wire")
 		fmt.Fprintln(guest.script, `{"type":"send","payload":"0102"}`+"\n"+`{"type":"leave"}`)
 		host.await("message")
 		guest.endsWell()

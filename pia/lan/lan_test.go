@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/netip"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -219,13 +218,4 @@ func TestTheHostsAnswers(t *testing.T) {
 			t.Errorf("%+v, then %+v", first.Answer, second.Answer)
 		}
 	})
-}
-
-func TestOpenNamesTheInterfaces(t *testing.T) {
-	if subnet, err := lan.Open("127.0.0.1"); err != nil || subnet.Broadcast() != netip.MustParseAddr("127.255.255.255") {
-		t.Error(subnet.Address, err)
-	}
-	if _, err := lan.Open("no such interface"); !errors.Is(err, lan.ErrInterface) || !strings.Contains(err.Error(), "127.0.0.1/8") {
-		t.Error(err)
-	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 
+	machinelan "airbridge/bridge/lan"
 	"airbridge/hwtest/console"
 	"airbridge/ldn"
 	"airbridge/ldn/titles"
@@ -39,10 +40,10 @@ func play(ctx context.Context, title titles.Title, config console.Config) error 
 }
 
 func playLAN(ctx context.Context, title titles.Title) error {
-	subnet, err := lan.Open(*lanMode)
+	found, err := machinelan.Find(*lanMode)
 	if err != nil {
 		return err
 	}
-	emit(event{Type: "seated", IP: subnet.Address.Addr()})
-	return verdict(console.PlayLAN(ctx, subnet, *hosting, gameConfig(title)))
+	emit(event{Type: "seated", IP: found.Addr.Addr()})
+	return verdict(console.PlayLAN(ctx, lan.System(found.Addr), *hosting, gameConfig(title)))
 }
