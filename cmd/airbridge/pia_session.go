@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -71,7 +72,7 @@ func (a *app) play(ctx context.Context, f *seatFlags, title titles.Title, transp
 	stats = session.Stats()
 	a.show(piaSummaryEvent{stats.Resent, stats.Drops, undelivered != nil})
 	if err = session.Err(); errors.Is(err, net.ErrClosed) {
-		err = errLeft
+		err = cmp.Or(undelivered, errLeft)
 	}
 	return stats, err
 }
