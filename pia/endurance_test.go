@@ -12,7 +12,7 @@ import (
 	"airbridge/pia/message"
 )
 
-// numbered returns the nth message of a run. Every 97th takes several segments, and every other one of those compresses.
+// numbered returns the nth message of a run. Some take several segments, and half of those compress.
 func numbered(n int) pia.Message {
 	payload := binary.BigEndian.AppendUint32(nil, uint32(n))
 	switch n % 1940 {
@@ -27,7 +27,11 @@ func numbered(n int) pia.Message {
 // TestEightStationsInBadWeather has every station join, talk to every other and leave, all under 30% loss with
 // reordering and duplicates. One run on each kind of window is long enough to wrap its ids.
 func TestEightStationsInBadWeather(t *testing.T) {
-	const short, long = 200, 1<<16 + 1000
+	const short = 200
+	long := 1<<16 + 1000
+	if testing.Short() {
+		long = 2500 // Only family 3's ids, which begin near their end, wrap in that.
+	}
 	inLab(t, append(everyFamily, lanMode), func(l *lab) {
 		l.weather.set(0.3)
 		players := l.gather(pia.MaxStations)

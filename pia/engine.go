@@ -91,11 +91,7 @@ func newEngine(c Config, n Network, write func([]byte, netip.AddrPort) error) *e
 	}
 	e.party = message.Party{Participants: 1, Players: []message.Player{{ID: [16]byte{7: 1}, Name: e.name}}}
 	copy(e.party.Token[:], e.profile.Token)
-	ids := uint32(1<<32 - 1)
-	if d.Family.IsPia6() {
-		ids = 1<<16 - 1
-	}
-	e.id = message.ID{Constant: n.ownIDs().Constant, Variable: sessionID + 1 + rand.Uint32N(ids-sessionID)}
+	e.drawID()
 	// The count must rise, and in LAN mode only its low 56 bits reach the IV.
 	e.nonce, e.closeAt = rand.Uint64N(1<<63), never
 	e.protocolIDs = map[message.Protocol]uint16{}
@@ -104,6 +100,14 @@ func newEngine(c Config, n Network, write func([]byte, netip.AddrPort) error) *e
 		e.protocolIDs[e.protocols[id]] = uint16(id)
 	}
 	return e
+}
+
+func (e *engine) drawID() {
+	ids := uint32(1<<32 - 1)
+	if e.dialect.Family.IsPia6() {
+		ids = 1<<16 - 1
+	}
+	e.id = message.ID{Constant: e.network.ownIDs().Constant, Variable: sessionID + 1 + rand.Uint32N(ids-sessionID)}
 }
 
 func (e *engine) becomeHost() {

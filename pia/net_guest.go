@@ -20,7 +20,7 @@ const (
 type netGuest struct {
 	*engine
 	requestAt, giveUp time.Duration
-	extended          bool
+	extended, redrawn bool
 	update            uint16
 	fragments         assembly
 	released          bool
@@ -70,8 +70,14 @@ func (g *netGuest) onAnswer(m message.Message) Drop {
 			g.extended, g.giveUp = true, g.now+requestLimit
 		}
 	case *message.SessionJoinResponse:
-		// It is the update that seats us, and FireRed has been seen to send no response.
-		if m.Joiner == g.id && m.Status != message.StatusAccepted && !g.seated {
+		switch {
+		case m.Joiner != g.id || m.Status == message.StatusAccepted || g.seated:
+			// It is the update that seats us, and FireRed has been seen to send no response.
+		case m.Status == message.StatusDenied && !g.redrawn:
+			// Of 16 bits, our variable id may be another station's.
+			g.drawID()
+			g.redrawn, g.requestAt = true, g.now
+		default:
 			g.end(fmt.Errorf("%w: %s", ErrRefused, cmp.Or(statuses[m.Status], fmt.Sprint("status ", m.Status))))
 		}
 	case *message.SessionLeaveResponse:

@@ -119,6 +119,7 @@ func TestJoinsThatAreRefusedOrIgnored(t *testing.T) {
 		{"sv", version(1), ErrRefused}, {"sv", fewer, ErrNoAnswer},
 		{"za", func(e *engine) { e.network.AppVersion++ }, ErrRefused},
 		{"bdsp", func(e *engine) { e.id.Variable = 77 }, ErrRefused}, {"swsh", func(e *engine) { e.id.Variable = 77 }, ErrRefused},
+		{"sv", func(e *engine) { e.id.Variable = 77 }, nil},
 		{"bdsp", func(e *engine) { e.profile.Protocols = slices.Repeat([]byte{0xff, 0}, 9) }, nil},
 	} {
 		d := newDuet(t, c.key).start(func(part int, e *engine) {

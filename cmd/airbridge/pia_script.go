@@ -105,10 +105,12 @@ type order struct {
 func parseOrder(line []byte) (o order, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&o); err != nil {
+	err = decoder.Decode(&o)
+	switch wrong, _ := errors.AsType[*json.UnmarshalTypeError](err); {
+	case wrong != nil && wrong.Field != "":
+		return o, fmt.Errorf("%q cannot be this %s", wrong.Field, wrong.Value)
+	case err != nil:
 		return o, fmt.Errorf("the line is not an order: %w", err)
-	}
-	switch {
 	case int(decoder.InputOffset()) < len(bytes.TrimRight(line, " \t\r")):
 		return o, errors.New("the line goes on after its object")
 	case (o.Payload != nil) != (o.Type == "send" || o.Type == "game_data"):

@@ -81,7 +81,9 @@ func (g *game) seatJoiner(join *message.SessionJoin) {
 
 func (g *game) joinNet(ctx context.Context) {
 	status, _ := expect[message.NetStatus](g, 8*time.Second, ErrNoNotice, nil, nil)
-	g.peer = status.Host
+	if g.peer = status.Host; g.own.Variable == g.peer.Variable {
+		g.own.Variable ^= 1
+	}
 	g.require(len(status.Nodes) == g.slots, ErrSlots)
 	g.require(status.NetworkID == uint64(g.networkID) && g.peer.Variable > 1 && status.Sequence >= 2 &&
 		slices.Contains(status.Nodes, message.Node{Address: g.ownAddress, Ranking: 1}), ErrIdentity)
