@@ -88,7 +88,7 @@ func piaSupport(title titles.Title) string {
 }
 
 var piaRemedies = []remedy{
-	{is(pia.ErrNoProfile), "titles", "leave out --pia, or add a profile (docs/titles.md); capture, decode and bridging need none"},
+	{is(pia.ErrNoProfile), "titles", "add a profile (docs/titles.md), or use local wireless without --pia; capture, decode and bridging need none"},
 	{is(lan.ErrNoLANMode), "titles", "use local wireless; \"airbridge titles\" shows which games have a LAN mode"},
 	{is(lan.ErrDiscoveryOnly), "titles", "use local wireless; \"airbridge scan --via lan-mode\" works"},
 	{is(lan.ErrInterface), "LAN mode", "name the interface on the console's network, with --via lan-mode:INTERFACE"},

@@ -53,6 +53,23 @@ func TestReliableMessagesAreJoinedInSequenceOrder(t *testing.T) {
 	}
 }
 
+func TestACaptureThatBeginsLateOrMissesASegment(t *testing.T) {
+	for _, family := range []packet.Format{packet.V3, packet.V9} {
+		var late [][]byte
+		for id := uint32(1000); id < 1100; id++ {
+			s := message.Segment{Flags: 7, Sequence: id, Pending: id, Data: []byte{1}}
+			if family == packet.V3 {
+				s.Flags = 3
+			}
+			late = append(late, message.Dialect{Family: family}.Append(nil, &s))
+		}
+		d := New(Config{})
+		if first, rest := overheard(d, family, message.Reliable, late[0]), overheard(d, family, message.Reliable, late[2:]...); len(first) != 1 || len(rest) != 98 {
+			t.Errorf("%v: %d, then %d", family, len(first), len(rest))
+		}
+	}
+}
+
 func TestBlocksAreJoined(t *testing.T) {
 	block := bytes.Repeat([]byte("snapshot"), 432)
 	var (

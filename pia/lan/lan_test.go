@@ -84,9 +84,13 @@ func TestAnswerVectors(t *testing.T) {
 		if err := lan.Answer(reply, &request, key, v.Broadcast.Prev()); !errors.Is(err, packet.ErrUnverified) {
 			t.Errorf("under another netmask: %v", err)
 		}
-		err := lan.Answer(reply, &request, key, v.Broadcast)
-		if got := must(packet.ParseBrowseReply(reply.Append(nil))); err != nil || got.Answer.Verify(request.Challenge, key, v.Broadcast) != nil {
-			t.Error(err)
+		switch err := lan.Answer(reply, &request, key, v.Broadcast); {
+		case request.Challenge == nil || !request.Challenge.Enabled:
+			if !errors.Is(err, packet.ErrUnverified) {
+				t.Errorf("with no proof of the game's key: %v", err)
+			}
+		case err != nil || must(packet.ParseBrowseReply(reply.Append(nil))).Answer.Verify(request.Challenge, key, v.Broadcast) != nil:
+			t.Errorf("the answer does not verify: %v", err)
 		}
 	})
 }

@@ -62,10 +62,13 @@ func (r *Receiver) Receive(s *message.Segment, deliver func([]byte)) (drop Drop)
 func (r *Receiver) Overhear(s *message.Segment, deliver func([]byte)) {
 	// Family 3 does not say what it has given up sending, so a gap is waited on for only so many segments.
 	const patience = 32
-	if !r.opened && !s.IsAck() {
+	switch {
+	case s.IsAck():
+	case !r.opened:
 		r.opened, r.stream, r.base = true, s.Stream, s.Pending
-	}
-	if r.bare && !s.IsAck() {
+	case r.bare && r.base == r.first && r.early == nil && r.ahead(s.Sequence, r.first) > patience:
+		r.base = s.Sequence
+	case r.bare:
 		r.skipTo(s.Sequence-patience, deliver)
 	}
 	r.Receive(s, deliver)

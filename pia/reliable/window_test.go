@@ -171,14 +171,13 @@ func TestWindowVectors(t *testing.T) {
 			config.Peer.Constant = append(s.Destinations, 0)[0]
 			w := NewWindow(config)
 			got := arriveAt(w, &s)
-			// We send no stream's opening flag, write Second as the descriptions do, and in family 4 fill every entry.
-			if got.AckFlags = s.AckFlags; s.IsAck() && v.Family != packet.V3 {
-				entry := w.entry(config.Peer)
-				if !config.Broadcast {
-					got.Acks[entry].Second = s.Acks[entry].Second
-				}
-				if v.Family == packet.V4 {
-					copy(got.Acks[1:], s.Acks[1:])
+			// What is the sender's to choose, or about other stations, is taken from the game.
+			got.AckFlags, got.Bitmap, got.Destinations = s.AckFlags, got.Bitmap|s.Bitmap, append(got.Destinations, s.Destinations[min(len(s.Destinations), 1):]...)
+			for i := range min(len(got.Acks), len(s.Acks)) {
+				if i != w.entry(config.Peer) {
+					got.Acks[i] = s.Acks[i]
+				} else if !config.Broadcast {
+					got.Acks[i].Second = s.Acks[i].Second
 				}
 			}
 			if b := v.Dialect().Append(nil, got); !bytes.Equal(b, v.Payload) {
@@ -188,42 +187,33 @@ func TestWindowVectors(t *testing.T) {
 	})
 }
 
-// arriveAt sends and receives what a segment's sender must have, and returns the window's own version of the segment.
+// arriveAt gives a window what a segment's sender must have had on its way and received, and returns its own version of the segment.
 func arriveAt(w *Window, s *message.Segment) (last *message.Segment) {
-	n, sent := &w.in.numbering, s.Sequence
-	pending, expected := s.Pending, s.Expected
-	var mask message.Ack
+	w.oldest, w.in.base, w.in.opened = s.Pending, s.Expected, true
 	switch {
-	case n.bare:
-		pending, sent = n.first, n.first
+	case w.in.bare:
+		w.oldest = s.Sequence
 	case s.IsAck():
-		mask = s.Acks[w.entry(w.config.Peer)]
-		sent, expected = pending, uint32(mask.ID)
-	default:
-		expected = n.first
-	}
-	take := func(id uint32) {
-		w.Receive(&message.Segment{Flags: 0x0f, Sequence: id, Pending: n.first, Expected: n.first}, 0, func([]byte) {})
-	}
-	for id := n.first; n.ahead(expected, id) > 0; id++ {
-		take(id)
-	}
-	for i := range message.MaskSize {
-		if mask.Has(i) {
-			take(expected + 1 + uint32(i))
+		ack := s.Acks[w.entry(w.config.Peer)]
+		w.in.base = uint32(ack.ID)
+		for i := range message.MaskSize {
+			if ack.Has(i) {
+				w.Receive(&message.Segment{Flags: 7, Sequence: w.in.base + 1 + uint32(i), Pending: w.in.base}, 0, nil)
+			}
 		}
 	}
-	for range n.ahead(sent, n.first) {
-		w.Send(nil, false)
-	}
-	flush(w, 0)
-	if w.acknowledge(pending, &message.Ack{}); s.IsAck() {
+	if w.begun = w.oldest != w.in.first; s.IsAck() {
 		w.Acknowledge()
 	} else {
-		w.Send(s.Data, false)
+		for range w.in.ahead(s.Sequence, w.oldest) {
+			w.Send(nil, false)
+		}
+		w.Send(nil, false)
+		// How a message is cut and deflated is the sender's to choose.
+		queued := &w.queue[len(w.queue)-1]
+		queued.data, queued.flags = s.Data, queued.flags&(message.FlagData|message.FlagOpening)|s.Flags&(message.FlagStart|message.FlagEnd|message.FlagDeflated)
 	}
 	w.Flush(0, time.Second, func(s *message.Segment, _ bool) { last = s })
-	last.Flags |= s.Flags & message.FlagDeflated // Another deflater writes other bytes.
 	return last
 }
 
