@@ -15,22 +15,39 @@ import (
 )
 
 // Sockets gives a program UDP sockets at its own address on a link, with no help from the system.
-// From the first ListenUDP until the link ends it reads all the link's packets.
+// While any port is open it reads all the link's packets.
 type Sockets struct {
-	link  Link
-	start sync.Once
-	id    atomic.Uint32
+	link Link
+	id   atomic.Uint32
 
 	mu    sync.Mutex
 	ports map[uint16]*udpConn
+	// stop ends the reading of the link, and waits for that.
+	stop func()
 }
 
 // NewSockets returns the sockets of a link.
 func NewSockets(link Link) *Sockets { return &Sockets{link: link, ports: map[uint16]*udpConn{}} }
 
-// ListenUDP opens a port, which also receives and may send broadcasts. Its addresses are of type *net.UDPAddr.
+// Socket is what a UDP socket on a link has in common with a *net.UDPConn. It is safe for concurrent use.
+type Socket interface {
+	ReadFromUDPAddrPort(b []byte) (int, netip.AddrPort, error)
+	WriteToUDPAddrPort(b []byte, to netip.AddrPort) (int, error)
+	Close() error
+}
+
+// Conn is a UDP socket on a link. As a net.PacketConn, its addresses are of type *net.UDPAddr.
+type Conn interface {
+	Socket
+	net.PacketConn
+}
+
+// ListenUDP opens a port, which also receives and may send broadcasts.
 // It sends payloads of up to MaxPayload bytes, and reassembles longer ones that it receives.
-func (s *Sockets) ListenUDP(port uint16) (net.PacketConn, error) {
+func (s *Sockets) ListenUDP(port uint16) (net.PacketConn, error) { return s.Listen(port) }
+
+// Listen is ListenUDP for a caller that wants a Socket.
+func (s *Sockets) Listen(port uint16) (Conn, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if port == 0 || s.ports[port] != nil {
@@ -44,18 +61,27 @@ func (s *Sockets) ListenUDP(port uint16) (net.PacketConn, error) {
 	if err := s.link.Err(); err != nil {
 		return nil, err
 	}
-	s.ports[port] = c
-	s.start.Do(func() { go s.read() })
+	if s.ports[port] = c; len(s.ports) == 1 {
+		ctx, cancel := context.WithCancel(context.Background())
+		var reader sync.WaitGroup
+		reader.Go(func() { s.read(ctx) })
+		s.stop = func() {
+			cancel()
+			reader.Wait()
+		}
+	}
 	return c, nil
 }
 
-func (s *Sockets) read() {
+func (s *Sockets) read(ctx context.Context) {
 	var reassembler Reassembler
 	self, buffer := s.link.Self(), make([]byte, MTU)
 	for {
-		n, err := s.link.ReadPacket(context.Background(), buffer)
+		n, err := s.link.ReadPacket(ctx, buffer)
 		if err != nil {
-			s.end(err)
+			if ctx.Err() == nil {
+				s.end(err)
+			}
 			return
 		}
 		if d, ok := reassembler.Add(buffer[:n], time.Now()); ok && self.Hears(d.Destination.Addr()) {
@@ -91,23 +117,36 @@ type udpConn struct {
 }
 
 func (c *udpConn) ReadFrom(b []byte) (int, net.Addr, error) {
+	n, from, err := c.ReadFromUDPAddrPort(b)
+	if err != nil {
+		return 0, nil, err
+	}
+	return n, net.UDPAddrFromAddrPort(from), nil
+}
+
+func (c *udpConn) ReadFromUDPAddrPort(b []byte) (int, netip.AddrPort, error) {
 	var d Datagram
 	select {
 	case d = <-c.queue:
 	case <-c.reading.Done():
-		return 0, nil, os.ErrDeadlineExceeded
+		return 0, d.Source, os.ErrDeadlineExceeded
 	case <-c.closed.Done():
 		select {
 		case d = <-c.queue: // What came before the end is still read.
 		default:
-			return 0, nil, context.Cause(c.closed)
+			return 0, d.Source, context.Cause(c.closed)
 		}
 	}
-	return copy(b, d.Payload), net.UDPAddrFromAddrPort(d.Source), nil
+	return copy(b, d.Payload), d.Source, nil
 }
 
 func (c *udpConn) WriteTo(b []byte, addr net.Addr) (int, error) {
-	to, ok := addr.(*net.UDPAddr)
+	to, _ := addr.(*net.UDPAddr)
+	return c.WriteToUDPAddrPort(b, to.AddrPort())
+}
+
+func (c *udpConn) WriteToUDPAddrPort(b []byte, to netip.AddrPort) (int, error) {
+	destination := netip.AddrPortFrom(to.Addr().Unmap(), to.Port())
 	switch {
 	case c.closed.Err() != nil:
 		return 0, context.Cause(c.closed)
@@ -115,10 +154,9 @@ func (c *udpConn) WriteTo(b []byte, addr net.Addr) (int, error) {
 		return 0, os.ErrDeadlineExceeded
 	case len(b) > MaxPayload:
 		return 0, fmt.Errorf("%w: the payload is longer than %d bytes", ErrUndeliverable, MaxPayload)
-	case !ok || to == nil || to.IP.To4() == nil:
-		return 0, fmt.Errorf("%w: %v is not an IPv4 UDP address", ErrUndeliverable, addr)
+	case !destination.Addr().Is4():
+		return 0, fmt.Errorf("%w: %v is not an IPv4 UDP address", ErrUndeliverable, to)
 	}
-	destination := netip.AddrPortFrom(to.AddrPort().Addr().Unmap(), to.AddrPort().Port())
 	packet, err := Datagram{c.local, destination, b}.Packet(uint16(c.sockets.id.Add(1)))
 	if err == nil {
 		err = c.sockets.link.WritePacket(packet)
@@ -130,12 +168,16 @@ func (c *udpConn) WriteTo(b []byte, addr net.Addr) (int, error) {
 }
 
 func (c *udpConn) Close() error {
+	stop := func() {}
+	defer func() { stop() }() // Without the lock, which the reader takes.
 	c.sockets.mu.Lock()
 	defer c.sockets.mu.Unlock()
 	if c.sockets.ports[c.local.Port()] != c {
 		return net.ErrClosed
 	}
-	delete(c.sockets.ports, c.local.Port())
+	if delete(c.sockets.ports, c.local.Port()); len(c.sockets.ports) == 0 {
+		stop = c.sockets.stop
+	}
 	for drained := false; !drained; {
 		select {
 		case <-c.queue:

@@ -49,18 +49,40 @@ func (c *Codec) Inflate(format Format, m Message) (Message, error) {
 
 // Deflate returns a message with its payload compressed as games do it, or unchanged if its format cannot say so.
 func Deflate(format Format, m Message) Message {
-	const window, header = 4 << 10, "\x48\x4b" // Whether a console takes a larger window is not known.
-	flag, start := m.compression(format)
-	if flag == 0 || m.Flags&flag != 0 {
-		return m
+	if flag, start := m.compression(format); flag != 0 && m.Flags&flag == 0 {
+		m.Flags, m.Payload = m.Flags|flag, slices.Concat(m.Payload[:start], Zlib(m.Payload[start:]))
 	}
-	// Neither this window nor a bytes.Buffer can fail.
-	out := bytes.NewBuffer(slices.Concat(m.Payload[:start], []byte(header)))
-	w, _ := flate.NewWriterWindow(out, window)
-	_, _ = w.Write(m.Payload[start:])
-	_ = w.Close()
-	m.Flags, m.Payload = m.Flags|flag, be.AppendUint32(out.Bytes(), adler32.Checksum(m.Payload[start:]))
 	return m
+}
+
+// Whether a console takes a larger window than its own is not known.
+const zlibWindow, zlibHeader = 4 << 10, "\x48\x4b"
+
+var (
+	deflaters = sync.Pool{New: func() any {
+		w, _ := flate.NewWriterWindow(nil, zlibWindow) // This window is valid.
+		return w
+	}}
+	inflaters = sync.Pool{New: func() any { return new(inflater) }}
+)
+
+// Zlib returns data as the kind of zlib stream that games write.
+func Zlib(data []byte) []byte {
+	out, w := bytes.NewBufferString(zlibHeader), deflaters.Get().(*flate.Writer)
+	defer deflaters.Put(w)
+	w.Reset(out)
+	_, _ = w.Write(data) // A bytes.Buffer cannot fail.
+	_ = w.Close()
+	return be.AppendUint32(out.Bytes(), adler32.Checksum(data))
+}
+
+// Unzlib returns the content of a zlib stream, of up to MaxInflated bytes.
+func Unzlib(stream []byte) ([]byte, error) {
+	z := inflaters.Get().(*inflater)
+	defer inflaters.Put(z)
+	z.reset()
+	data, err := z.inflate(nil, stream)
+	return slices.Clone(data), err
 }
 
 // inflater holds the inflated payloads of one packet, which together have the limit of four.
@@ -92,24 +114,27 @@ func (z *inflater) inflate(prefix, stream []byte) (_ []byte, err error) {
 	return slices.Clip(z.out.Bytes()[start:]), nil
 }
 
-// These options cannot fail.
-var (
-	zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
-		d, _ := zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxWindow(8<<20))
-		return d
-	})
-	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithWindowSize(8<<10), zstd.WithEncoderCRC(false), zstd.WithSingleSegment(false), zstd.WithZeroFrames(true))
-		return e
-	})
-)
+// zstandard makes each of its halves when it is first needed. Their options cannot fail.
+type zstandard struct {
+	encoder *zstd.Encoder
+	decoder *zstd.Decoder
+}
 
-func compress(body []byte) []byte { return zstdEncoder().EncodeAll(body, nil) }
+func (z *zstandard) compress(body []byte) []byte {
+	if z.encoder == nil {
+		z.encoder, _ = zstd.NewWriter(nil,
+			zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(8<<10), zstd.WithEncoderCRC(false), zstd.WithSingleSegment(false), zstd.WithZeroFrames(true))
+	}
+	return z.encoder.EncodeAll(body, nil)
+}
 
 // decompress reuses buffer's storage, and always returns that.
-func decompress(buffer, frame []byte) ([]byte, error) {
+func (z *zstandard) decompress(buffer, frame []byte) ([]byte, error) {
+	if z.decoder == nil {
+		z.decoder, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxWindow(8<<20))
+	}
 	buffer = slices.Grow(buffer[:0], MaxInflated)[:0:MaxInflated]
-	body, err := zstdDecoder().DecodeAll(frame, buffer)
+	body, err := z.decoder.DecodeAll(frame, buffer)
 	switch {
 	case errors.Is(err, zstd.ErrDecoderSizeExceeded), len(body) > MaxInflated:
 		return buffer, ErrTooLarge
