@@ -47,6 +47,7 @@ Only the chosen game crosses. Without --title, a terminal is asked.`,
 	f.medium.registerTransmit(command)
 	f.medium.registerWired(command)
 	f.game.register(command)
+	f.medium.game = &f.game
 	flags := command.Flags()
 	flags.Func("id", "the game, by its local communication `ID`, if it has no title", func(text string) error { return f.id.UnmarshalText([]byte(text)) })
 	flags.StringVar(&f.name, "name", "Emulator", "for ldn-mitm on this machine: the emulator's `NAME` in a console's game, whose seat is taken before it asks")

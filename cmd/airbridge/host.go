@@ -59,6 +59,7 @@ A game lists only networks whose id, scene and application data it expects;
 	f.medium.register(command, "the `CHANNEL` (default: the quietest of 1, 6 and 11)")
 	f.medium.registerTransmit(command)
 	f.game.register(command)
+	f.medium.game = &f.game
 	f.seat.register(command)
 	f.register(command)
 	f.seat.pia.register(command, &f.game)
@@ -124,7 +125,7 @@ func (f *hostFlags) network() (ldn.Network, error) {
 	for _, edit := range f.edits {
 		edit(&n)
 	}
-	_, channels, err := f.medium.check()
+	via, channels, err := f.medium.check()
 	n.Air.Channel = cmp.Or(channels...)
 	switch {
 	case err != nil:
@@ -135,7 +136,7 @@ func (f *hostFlags) network() (ldn.Network, error) {
 		return n, usagef("--seat needs --address, as our subnet is otherwise random")
 	case n.ID.Communication == 0:
 		return n, usagef("give --id, or a --title whose id is known")
-	case n.Passphrase == nil:
+	case n.Passphrase == nil && via.kind == viaAir:
 		return n, ldn.ErrNoPassphrase
 	}
 	if err := cmp.Or(f.advertise(&n, title), n.Validate()); err != nil {

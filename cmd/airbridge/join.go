@@ -49,6 +49,7 @@ or name, or a title's key. With one network in range it is not needed.`,
 	f.medium.register(command, listenUsage)
 	f.medium.registerTransmit(command)
 	f.game.register(command)
+	f.medium.game = &f.game
 	f.seat.register(command)
 	f.seat.pia.registerGuest(command, &f.game)
 	command.Flags().DurationVar(&f.timeout, "timeout", 15*time.Second, "how long to look for the network")

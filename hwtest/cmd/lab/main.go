@@ -34,6 +34,7 @@ var scenarios = map[string]string{
 	"capture":       "TestCapture.*",
 	"emulator":      "TestEmulator.*",
 	"console":       "TestConsole.*",
+	"pia":           "TestPia.*",
 }
 
 // benchmarks are those that run outside a guest. That of the radio goes on in the guests.
@@ -41,6 +42,7 @@ var benchmarks = map[string]func(ctx context.Context, work string) error{
 	"radio":   func(ctx context.Context, _ string) error { return benchOnHost(ctx) },
 	"decode":  benchDecode,
 	"bridge":  benchBridge,
+	"pia":     func(ctx context.Context, _ string) error { return benchPia(ctx) },
 	"sunrise": func(ctx context.Context, _ string) error { return benchSunrise(ctx) },
 }
 
