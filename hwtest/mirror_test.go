@@ -43,7 +43,7 @@ func mirror(t testing.TB, a, b ldn.Medium, late ...ldn.Member) *running {
 		Sides: [2]bridge.Side{{Name: "a", Medium: a}, {Name: "b", Medium: b, Channel: 6, Late: late}},
 		Choose: func(_ context.Context, _ string, n *ldn.Network) bool {
 			n.Passphrase = mediumtest.Passphrase
-			return uint64(n.ID.Communication) == room.Game
+			return uint64(n.ID.Communication) == game.Game
 		},
 		Report: func(e bridge.Event) {
 			r.mu.Lock()
@@ -70,8 +70,8 @@ func (r *running) said(kind bridge.EventKind, cause error) (events []bridge.Even
 }
 
 func gameNetwork(edits ...func(*ldn.Network)) ldn.Network {
-	n := ldn.NewNetwork(ldn.CommunicationID(room.Game), mediumtest.Passphrase, ldn.Member{Name: "Host", AppVersion: room.Version})
-	n.AppData, n.Air.Channel = room.AppData, 6
+	n := ldn.NewNetwork(ldn.CommunicationID(game.Game), mediumtest.Passphrase, ldn.Member{Name: "Host", AppVersion: game.Version})
+	n.AppData, n.Air.Channel = game.AppData, 6
 	for _, edit := range edits {
 		edit(&n)
 	}
@@ -408,7 +408,7 @@ func TestAHostVanishesAndBadEmulatorsHarmNobody(t *testing.T) {
 		var players []*emulator.Ryu
 		for _, name := range []string{"Garbage", "Paused", "Good"} {
 			r := newRyujinx(t, listener, name)
-			network, own := search(t, r), room
+			network, own := search(t, r), game
 			own.Version = network.Nodes()[0].Version
 			check(t, errors.Join(r.Join(network, own), <-verdicts))
 			players = append(players, r)
@@ -435,7 +435,7 @@ func TestAPlayerVanishes(t *testing.T) {
 	simulated(t, func(t *testing.T, ether *sim.Air) {
 		server, listener := serveRyuLDN(t, ryuldn.Config{})
 		host, verdicts := newRyujinx(t, listener, "Host"), make(chan error, 99)
-		check(t, host.Host(room))
+		check(t, host.Host(game))
 		r := mirror(t, server, onAir(ether, radio.Anchored, 1))
 		config, gone := standIn(ether, verdicts)
 		player, err := console.Join(t.Context(), config)

@@ -19,7 +19,7 @@ import (
 	"airbridge/ldn/mediumtest"
 )
 
-var room = emulator.Room{Game: 0x0100152000022000, Scene: 1, Limit: 8, Version: 14, Passphrase: mediumtest.Passphrase, AppData: []byte("lobby")}
+var game = emulator.Room{Game: 0x0100152000022000, Scene: 1, Limit: 8, Version: 14, Passphrase: mediumtest.Passphrase, AppData: []byte("lobby")}
 
 func newRyujinx(t testing.TB, listener *lan.Listener, name string) *emulator.Ryu {
 	r, err := emulator.NewRyu(mitmtest.Connect(listener, netip.IPv6Loopback()), name, 1)
@@ -32,7 +32,7 @@ func newRyujinx(t testing.TB, listener *lan.Listener, name string) *emulator.Ryu
 func search(t testing.TB, r *emulator.Ryu) emulator.Table {
 	t.Helper()
 	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(100 * time.Millisecond) {
-		found, err := r.Scan(room.Game)
+		found, err := r.Scan(game.Game)
 		if check(t, err); len(found) == 1 {
 			return found[0]
 		}
@@ -55,15 +55,15 @@ func TestEmulatorsPlayThroughTheServer(t *testing.T) {
 		learned := make(chan ryuldn.Game, 9)
 		server, listener := serveRyuLDN(t, ryuldn.Config{Learn: func(g ryuldn.Game) { learned <- g }})
 		host, guest := newRyujinx(t, listener, "Host"), newRyujinx(t, listener, "Guest")
-		check(t, host.Host(room))
-		if g := <-learned; uint64(g.ID) != room.Game || !bytes.Equal(g.Passphrase, room.Passphrase) {
+		check(t, host.Host(game))
+		if g := <-learned; uint64(g.ID) != game.Game || !bytes.Equal(g.Passphrase, game.Passphrase) {
 			t.Errorf("learned %+v", g)
 		}
-		own, _ := host.Scan(room.Game)
+		own, _ := host.Scan(game.Game)
 		if other, _ := guest.Scan(1); own != nil || other != nil {
 			t.Error("a scan shows the host's own network, or another game's")
 		}
-		check(t, guest.Join(search(t, guest), room))
+		check(t, guest.Join(search(t, guest), game))
 		us := mediumtest.Join(t, server, host.Table().Session(), ldn.Member{Name: "Us"})
 		host.SetAppData([]byte("race"))
 		synctest.Wait()
@@ -86,7 +86,7 @@ func TestEmulatorsPlayThroughTheServer(t *testing.T) {
 		if err := host.Kick(1); <-guest.Ended != uint32(ldn.ReasonKicked) || !errors.Is(err, emulator.NetworkError(9)) {
 			t.Errorf("a second kick: %v", err)
 		}
-		check(t, guest.Join(search(t, guest), room))
+		check(t, guest.Join(search(t, guest), game))
 		host.Leave()
 		if err := mediumtest.AwaitEnd(t, us); <-guest.Ended != uint32(ldn.ReasonClosed) || !errors.Is(err, ldn.ReasonClosed) {
 			t.Error(err)
@@ -97,7 +97,7 @@ func TestEmulatorsPlayThroughTheServer(t *testing.T) {
 func TestRyuLDNSaysWhyThereIsNoSeat(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, listener := serveRyuLDN(t, ryuldn.Config{})
-		host, guest, pair := newRyujinx(t, listener, "Host"), newRyujinx(t, listener, "Guest"), room
+		host, guest, pair := newRyujinx(t, listener, "Host"), newRyujinx(t, listener, "Guest"), game
 		pair.Limit = 2
 		check(t, host.Host(pair))
 		network := search(t, guest)
@@ -108,12 +108,12 @@ func TestRyuLDNSaysWhyThereIsNoSeat(t *testing.T) {
 		errs := []error{join(13), join(15)}
 		host.SetPolicy(uint8(ldn.Closed))
 		errs = append(errs, join(14))
-		if found, _ := guest.Scan(room.Game); found != nil {
+		if found, _ := guest.Scan(game.Game); found != nil {
 			t.Error("a closed network is listed")
 		}
 		host.SetPolicy(uint8(ldn.AllowListed))
 		synctest.Wait()
-		check(t, newRyujinx(t, listener, "Other").Join(network, room))
+		check(t, newRyujinx(t, listener, "Other").Join(network, game))
 		errs = append(errs, join(14))
 		host.Leave()
 		errs = append(errs, join(14), host.Host(emulator.Room{Limit: 9}))
@@ -152,6 +152,6 @@ func TestRyuLDNKeepsWhoAnswersAndDropsWhoDoesNot(t *testing.T) {
 			t.Errorf("a mute client is dropped after %v: %v", time.Since(start), err)
 		}
 		time.Sleep(time.Hour)
-		check(t, idle.Host(room))
+		check(t, idle.Host(game))
 	})
 }

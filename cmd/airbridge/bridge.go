@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
 
 	"airbridge/bridge"
 	"airbridge/bridge/mitm"
+	"airbridge/bridge/room"
 	"airbridge/ldn"
 	"airbridge/ldn/air"
 	"airbridge/radio/dot11"
@@ -37,15 +39,23 @@ An ENDPOINT is one of:
   ldn-mitm               Ryujinx on this machine in ldn_mitm mode, and hosts on its LAN
   ldn-mitm:INTERFACE     ldn_mitm players on that interface's LAN
   lanplay://HOST[:PORT]  ldn_mitm players on a switch-lan-play relay
+  sunrise://...          friends' bridges, in the room of an invite
+  sunrise:FILE           the same, with the invite in a file, or for - on standard input
 
 Only the chosen game crosses. Without --title, a terminal is asked.`,
-		Example: "  sudo airbridge bridge air ryuldn --title mk8d\n  sudo airbridge bridge air ldn-mitm",
-		Args:    cobra.ExactArgs(2),
-		RunE:    func(command *cobra.Command, args []string) error { return a.bridge(command.Context(), &f, args) },
+		Example: "  sudo airbridge bridge air ryuldn --title mk8d\n  sudo airbridge bridge air ldn-mitm\n  sudo airbridge bridge air --serve --public-address home.example.org",
+		Args: func(command *cobra.Command, args []string) error {
+			if f.medium.ownRoom.serve {
+				return cobra.ExactArgs(1)(command, args)
+			}
+			return cobra.ExactArgs(2)(command, args)
+		},
+		RunE: func(command *cobra.Command, args []string) error { return a.bridge(command.Context(), &f, args) },
 	}
 	f.medium.registerCard(command, "listen on these `CHANNELS` only, and host on the first (default 1,6,11,36,40,44,48)")
 	f.medium.registerTransmit(command)
 	f.medium.registerWired(command)
+	f.medium.ownRoom.register(command)
 	f.game.register(command)
 	f.medium.game = &f.game
 	flags := command.Flags()
@@ -63,7 +73,7 @@ Only the chosen game crosses. Without --title, a terminal is asked.`,
 }
 
 // bridgeEnds reads the two endpoints, in the order of their opening: a card that fails should do so before anything is
-// contacted, and an emulator's address depends on the other side's.
+// contacted, and an emulator's address, like a room's count of seats, depends on the other side.
 func bridgeEnds(args []string) ([]endpoint, error) {
 	var ends []endpoint
 	for _, arg := range args {
@@ -73,6 +83,9 @@ func bridgeEnds(args []string) ([]endpoint, error) {
 		}
 		ends = append(ends, e)
 	}
+	if len(ends) == 1 {
+		ends = append(ends, endpoint{kind: viaRoom})
+	}
 	if ends[0] == ends[1] || ends[0].kind == viaAir && ends[1].kind == viaAir && (ends[0].detail == "" || ends[1].detail == "") {
 		return nil, usagef("the two endpoints must name different places")
 	}
@@ -80,7 +93,7 @@ func bridgeEnds(args []string) ([]endpoint, error) {
 		return nil, fmt.Errorf("%w, on both sides", mitm.ErrNotTransparent)
 	}
 	rank := func(e endpoint) int {
-		return slices.Index([]bool{e.kind == viaAir, e.hasOwnAddresses(true), true}, true)
+		return slices.Index([]bool{e.kind == viaAir, e.hasOwnAddresses(true), e.kind != viaRoom, true}, true)
 	}
 	slices.SortStableFunc(ends, func(a, b endpoint) int { return rank(a) - rank(b) })
 	return ends, nil
@@ -102,10 +115,15 @@ func (a *app) bridge(ctx context.Context, f *bridgeFlags, args []string) error {
 		return err
 	}
 	m := &bridge.Mirror{Choose: choice.choose, Report: view.report}
-	at := site{bridging: true, name: f.name, learn: choice.learner.learn}
+	at := site{bridging: true, meetsConsoles: ends[0].kind == viaAir || ends[1].kind == viaRoom, seats: ldn.MaxMembers - 1, name: f.name, learn: choice.learner.learn}
 	var open func(ctx context.Context, i int) error
 	open = func(ctx context.Context, i int) error {
 		if i == len(ends) {
+			for _, side := range m.Sides {
+				if in, ok := side.Medium.(interface{ Sites() []room.Site }); ok {
+					view.sites = in.Sites
+				}
+			}
 			var showing sync.WaitGroup
 			defer showing.Wait()
 			ctx, cancel := context.WithCancel(ctx)
@@ -116,6 +134,7 @@ func (a *app) bridge(ctx context.Context, f *bridgeFlags, args []string) error {
 		if m.Sides[i].Name = string(ends[i].kind); ends[0].kind == ends[1].kind {
 			m.Sides[i].Name += fmt.Sprintf(" %d", i+1)
 		}
+		m.Sides[i].Name = strings.Replace(m.Sides[i].Name, string(viaRoom), "room", 1)
 		return a.withSide(ctx, f.medium, ends[i], &at, &m.Sides[i], func(ctx context.Context) error { return open(ctx, i+1) })
 	}
 	return open(ctx, 0)
@@ -127,7 +146,7 @@ func (a *app) withSide(ctx context.Context, f mediumFlags, via endpoint, at *sit
 		if f.via = via.String(); at.hasAir {
 			f.recording.path = ""
 		}
-		at.hasAir = true
+		at.hasAir, at.seats = true, min(at.seats, len(via.cards()))
 		return a.withAir(ctx, &f, true, func(ctx context.Context, medium *air.Medium) error {
 			_, channels, _ := f.check() // They have just been checked.
 			side.Medium, side.Channel, side.Late = medium, cmp.Or(channels...), a.loadLatePlayers()
@@ -139,7 +158,7 @@ func (a *app) withSide(ctx context.Context, f mediumFlags, via endpoint, at *sit
 		return err
 	}
 	defer medium.Close()
-	if via.makesInterface(true) && at.hasAir {
+	if via.makesInterface(true) && at.meetsConsoles {
 		side.Early = &ldn.Member{MAC: dot11.RandomMAC(), Name: at.name}
 	}
 	if side.Medium = medium; via.hasOwnAddresses(true) {

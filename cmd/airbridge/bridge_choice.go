@@ -46,7 +46,7 @@ func (a *app) newBridgeChoice(f *bridgeFlags, ends []endpoint, view *bridgeView,
 		return slices.ContainsFunc(ends, func(e endpoint) bool { return e.kind == kind })
 	}
 	c := &bridgeChoice{
-		flags: f, learner: a.newLearner(&f.game), needsPassphrase: has(viaAir) && !has(viaRyuLDN),
+		flags: f, learner: a.newLearner(&f.game), needsPassphrase: has(viaAir) && !has(viaRyuLDN) && !has(viaRoom),
 		note: a.note, stop: stop, ids: f.game.chosen.IDs(),
 	}
 	if f.id != 0 {
@@ -89,8 +89,10 @@ func (c *bridgeChoice) choose(ctx context.Context, side string, n *ldn.Network) 
 		return false
 	}
 	title := c.flags.game.title(n.ID.Communication)
-	if heard := c.learner.protocol(n.ID.Communication, n.Protocol); n.Protocol == 0 {
-		n.Protocol = cmp.Or(c.flags.protocol, heard, title.Protocol)
+	if onAir := n.Air.Format != 0; onAir {
+		c.learner.protocol(n.ID.Communication, n.Protocol)
+	} else {
+		n.Protocol = cmp.Or(c.flags.protocol, n.Protocol, c.learner.protocol(n.ID.Communication, 0), title.Protocol)
 	}
 	if n.Passphrase == nil {
 		n.Passphrase = title.Passphrase

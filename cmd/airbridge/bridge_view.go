@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"airbridge/bridge"
+	"airbridge/bridge/room"
 	"airbridge/ldn"
 )
 
@@ -24,6 +25,8 @@ const (
 type bridgeView struct {
 	*app
 	game *gameFlags
+	// sites is set if one side is a room.
+	sites func() []room.Site
 	// drawing is held while the live view is drawn, and while a question takes its place.
 	drawing sync.Mutex
 }
@@ -88,6 +91,7 @@ type statusEvent struct {
 	From    string       `json:"from,omitempty"`
 	To      string       `json:"to,omitempty"`
 	Players []playerJSON `json:"players"`
+	Sites   []siteJSON   `json:"sites,omitempty"`
 	heading string
 }
 
@@ -105,8 +109,8 @@ func (statusEvent) kind() string   { return "status" }
 func (e statusEvent) text() string { return e.heading }
 
 func (e statusEvent) details() []string {
-	if e.Stage != bridge.Seated && e.Stage != bridge.Playing {
-		return nil
+	if !e.hasPlayers() {
+		return siteLines(e.Sites)
 	}
 	rows := [][]string{{"", "PLAYER", "SIDE", "ADDRESS", "PACKETS", "LOSS", "ROUND TRIP"}}
 	for _, p := range e.Players {
@@ -116,8 +120,10 @@ func (e statusEvent) details() []string {
 		}
 		rows = append(rows, []string{"", p.Name, p.Side, p.IP.String(), strconv.FormatUint(p.Packets, 10), loss, roundTrip})
 	}
-	return tabulate(rows)
+	return append(tabulate(rows), siteLines(e.Sites)...)
 }
+
+func (e statusEvent) hasPlayers() bool { return e.Stage == bridge.Seated || e.Stage == bridge.Playing }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
@@ -131,6 +137,9 @@ func (v *bridgeView) describe(s bridge.Status) statusEvent {
 			}
 		}
 		e.heading = fmt.Sprintf("%s  %s, %s to %s", strings.Join(stages, " > "), v.game.list(ldn.Sighting{Network: s.Network}).game(), s.From, s.To)
+	}
+	if v.sites != nil {
+		e.Sites = describeSites(v.sites())
 	}
 	for _, p := range s.Players {
 		player := playerJSON{memberJSON: newMemberJSON(p.Member), Side: p.Side, Packets: p.Packets, Dropped: p.Dropped}
@@ -150,8 +159,8 @@ func (v *bridgeView) follow(ctx context.Context, m *bridge.Mirror) {
 		period = jsonStatusPeriod
 	}
 	var (
-		stage bridge.Stage
-		told  time.Time
+		gist string
+		told time.Time
 	)
 	for clock := time.Tick(refreshPeriod); ctx.Err() == nil; {
 		switch e := v.describe(m.Status()); {
@@ -159,9 +168,9 @@ func (v *bridgeView) follow(ctx context.Context, m *bridge.Mirror) {
 			v.drawing.Lock()
 			v.status(append([]string{e.text()}, e.details()...)...)
 			v.drawing.Unlock()
-		case e.Stage != stage || e.details() != nil && time.Since(told) >= period:
+		case string(e.Stage)+whoIsThere(e.Sites) != gist || (e.hasPlayers() || v.json && len(e.Sites) > 1) && time.Since(told) >= period:
 			v.show(e)
-			stage, told = e.Stage, time.Now()
+			gist, told = string(e.Stage)+whoIsThere(e.Sites), time.Now()
 		}
 		select {
 		case <-clock:

@@ -14,9 +14,11 @@ const (
 	viaRyuLDN  endpointKind = "ryuldn"
 	viaLanPlay endpointKind = "lanplay"
 	viaLANMode endpointKind = "lan-mode"
+	// viaRoom has no detail for the room that a bridge serves itself.
+	viaRoom endpointKind = "sunrise"
 )
 
-const endpointForms = "air[:CARD,...], ldn-mitm[:INTERFACE], ryuldn[:LISTEN], lanplay://HOST[:PORT] or lan-mode[:INTERFACE]"
+const endpointForms = "air[:CARD,...], ldn-mitm[:INTERFACE], ryuldn[:LISTEN], lanplay://HOST[:PORT], lan-mode[:INTERFACE], an invite, or sunrise:FILE with one in it"
 
 // endpoint names a place where networks are.
 type endpoint struct {
@@ -35,6 +37,8 @@ func parseEndpoint(text string) (endpoint, error) {
 	case viaLanPlay:
 		e.detail, valid = strings.CutPrefix(detail, "//")
 		valid = valid && e.detail != ""
+	case viaRoom:
+		valid = detail != ""
 	case viaMitm, viaRyuLDN, viaLANMode:
 	default:
 		valid = false

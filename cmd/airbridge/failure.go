@@ -52,7 +52,7 @@ type remedy struct {
 func is(target error) func(error) bool { return func(err error) bool { return errors.Is(err, target) } }
 
 // remedies is searched from the top.
-var remedies = slices.Concat(bridgeRemedies, mediaRemedies, radioRemedies, piaRemedies, sunriseRemedies())
+var remedies = slices.Concat(roomRemedies, bridgeRemedies, mediaRemedies, radioRemedies, piaRemedies, sunriseRemedies())
 
 var radioRemedies = []remedy{
 	{is(keys.ErrNoKeys), "keys", fixKeys},
@@ -148,7 +148,7 @@ func remedyFor(err error) remedy {
 }
 
 func (d *display) usageFailure(command string, err error) {
-	for line := range strings.Lines("airbridge: " + strings.TrimSpace(err.Error())) {
+	for line := range strings.Lines("airbridge: " + withoutInvites(strings.TrimSpace(err.Error()))) {
 		d.note(strings.TrimSpace(line))
 	}
 	d.note(fmt.Sprintf("  see: %s --help", command))

@@ -25,7 +25,7 @@ func (l listing) game() string { return cmp.Or(l.title.Name, l.Network.ID.Commun
 
 // obstacle says why joining is not worth a try, if it is not.
 func (l listing) obstacle() error {
-	if l.Err == nil && l.title.Passphrase == nil && l.Network.Security == ldn.SecureAll && l.Network.Protocol != 0 { // Only the air needs one.
+	if l.Err == nil && l.title.Passphrase == nil && l.Network.Security == ldn.SecureAll && l.Network.Air.Format != 0 { // Only the air needs one.
 		return ldn.ErrNoPassphrase
 	}
 	return l.Err

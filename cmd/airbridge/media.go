@@ -36,6 +36,10 @@ type wiredMedium interface {
 // site is what a medium must know of its surroundings.
 type site struct {
 	bridging, hasAir bool
+	// meetsConsoles says that the bridge's other side is the air, or a room.
+	meetsConsoles bool
+	// seats is how many players the side that was opened first can seat at its host.
+	seats int
 	// name is that of an emulator whose seat is taken early.
 	name string
 	// beside, if set, is the bridge's other side, whose peers keep their own addresses. An emulator must take one of theirs.
@@ -60,6 +64,8 @@ func (a *app) openWired(ctx context.Context, f *mediumFlags, via endpoint, at si
 		return a.openRyuLDN(f, via.detail, at)
 	case viaLanPlay:
 		return a.openLanPlay(ctx, f, via.detail)
+	case viaRoom:
+		return a.openRoom(ctx, f, via.detail, at)
 	}
 	return nil, usagef("%s cannot be used here", via.kind)
 }
@@ -119,7 +125,7 @@ func (a *app) openLocal(ctx context.Context, f *mediumFlags, at site) (mitm.LAN,
 			home = netip.PrefixFrom(addr, subnet.Bits())
 		}
 	}
-	return lan.NewLocal(lan.LocalConfig{Name: localInterface, Home: home, AwaitSeat: at.hasAir, Ports: f.ports, Moved: func(addr netip.Prefix) {
+	return lan.NewLocal(lan.LocalConfig{Name: localInterface, Home: home, AwaitSeat: at.meetsConsoles, Ports: f.ports, Moved: func(addr netip.Prefix) {
 		a.tell(interfaceEvent{localInterface, addr})
 	}})
 }

@@ -26,9 +26,10 @@ type mediumFlags struct {
 	options       radio.Options
 	recording     recording
 
-	admitted []netip.Prefix
-	ports    []uint16
-	publish  bool
+	admitted           []netip.Prefix
+	ports              []uint16
+	publish, relayOnly bool
+	ownRoom            ownRoomFlags
 	// game is the command's, and changed reports whether one of its flags was given.
 	game    *gameFlags
 	changed func(name string) bool
@@ -58,6 +59,7 @@ func (f *mediumFlags) registerWired(command *cobra.Command) {
 		return err
 	})
 	flags.BoolVar(&f.publish, "publish", false, "for lanplay: let the relay list our network in public, with its players' names")
+	flags.BoolVar(&f.relayOnly, "relay-only", false, "for a room: always use the relay, so that other sites do not learn our address")
 }
 
 func (f *mediumFlags) registerCard(command *cobra.Command, channelUsage string) {

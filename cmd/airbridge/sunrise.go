@@ -15,8 +15,8 @@ import (
 )
 
 func (a *app) sunriseCommand() *cobra.Command {
-	return commandGroup("sunrise", "Run a Sunrise account server, manage it, or call one",
-		a.serveCommand(), a.userCommand(), a.accountCommand(), a.catalogueCommand(), a.callCommand(), a.watchCommand())
+	return commandGroup("sunrise", "Run a Sunrise server for rooms and accounts, manage it, or call one",
+		a.serveCommand(), a.userCommand(), a.roomCommand(), a.accountCommand(), a.catalogueCommand(), a.callCommand(), a.watchCommand())
 }
 
 // The errors of the sunrise commands.

@@ -13,6 +13,7 @@ import (
 
 	"airbridge/sunrise"
 	"airbridge/sunrise/catalogue"
+	"airbridge/sunrise/rooms"
 	"airbridge/sunrise/saves"
 )
 
@@ -23,9 +24,17 @@ type servingEvent struct {
 	Pin     sunrise.Pin `json:"pin,omitzero"`
 	Data    string      `json:"data"`
 	Cheat   bool        `json:"cheat"`
+	Metrics string      `json:"metrics,omitempty"`
 }
 
 func (servingEvent) kind() string { return "serving" }
+
+func (e servingEvent) details() []string {
+	if e.Metrics == "" {
+		return nil
+	}
+	return []string{"/healthz and /metrics are at http://" + e.Metrics}
+}
 
 func (e servingEvent) text() string {
 	if e.TLS {
@@ -35,18 +44,18 @@ func (e servingEvent) text() string {
 }
 
 type serveFlags struct {
-	data                                dataFlag
-	listen, catalogue, certificate, key string
-	tls, cheat                          bool
-	limits                              sunrise.Limits
+	data                                         dataFlag
+	listen, catalogue, certificate, key, metrics string
+	tls, cheat                                   bool
+	limits                                       sunrise.Limits
 }
 
 func (a *app) serveCommand() *cobra.Command {
 	f := serveFlags{limits: sunrise.DefaultLimits()}
 	command := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve accounts over the BAP link",
-		Long: `Serve accounts over the BAP link, until interrupted.
+		Short: "Serve rooms and accounts over the BAP link",
+		Long: `Serve rooms and accounts over the BAP link, until interrupted. It needs one port, TCP and UDP.
 
 With no set-up it serves one account, "local", on loopback. On any other address it runs inside
 TLS 1.3, and admits only those who have a credential from "airbridge sunrise user add".`,
@@ -56,6 +65,7 @@ TLS 1.3, and admits only those who have a credential from "airbridge sunrise use
 	f.data.register(command)
 	flags := command.Flags()
 	flags.StringVar(&f.listen, "listen", withSunrisePort("127.0.0.1"), "listen on `HOST[:PORT]`; :PORT is every address")
+	flags.StringVar(&f.metrics, "metrics", "", "serve /healthz and /metrics on this loopback `PORT`, or off (default: the one after the server's)")
 	flags.StringVar(&f.catalogue, "catalogue", "", "take the definitions from `FILE`, not the invented ones")
 	flags.BoolVar(&f.cheat, "cheat", false, "work on copies in memory, and save nothing")
 	flags.BoolVar(&f.tls, "tls", false, "require TLS and credentials on loopback too, as behind a tunnel")
@@ -90,11 +100,12 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 	if err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", withSunrisePort(f.listen))
+	listener, datagrams, err := rooms.Listen(withSunrisePort(f.listen))
 	if err != nil {
 		return fmt.Errorf("%w: %w", errListen, err)
 	}
 	defer listener.Close()
+	defer datagrams.Close()
 	service, err := saves.Open(saves.Config{Dir: dir, Catalogue: definitions, Cheat: f.cheat, Log: a.logger()})
 	if err != nil {
 		return err
@@ -111,16 +122,27 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 	if err = errors.Join(err, usersErr); err != nil {
 		return err
 	}
-	e := servingEvent{Address: listener.Addr().String(), TLS: config.Certificate != nil, Data: string(dir), Cheat: f.cheat}
+	db, err := rooms.OpenStore(dir.Rooms())
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(db.Close(), err) }()
+	server := rooms.NewServer(listener, datagrams, db, config)
+	metrics, stopMonitor, err := a.startMonitor(f.metrics, listener.Addr(), server.Monitor())
+	if err != nil {
+		return err
+	}
+	defer stopMonitor()
+	e := servingEvent{Metrics: metrics, Address: listener.Addr().String(), TLS: config.Certificate != nil, Data: string(dir), Cheat: f.cheat}
 	if e.TLS {
 		e.Pin = sunrise.PinOf(config.Certificate.Leaf)
 	}
 	if f.cheat {
-		a.note("cheat session: nothing is saved, and every change is lost at exit")
+		a.note("cheat session: nothing is saved but rooms, and every change to an account is lost at exit")
 	}
 	if e.TLS && noUsers {
 		a.note("nobody can sign on yet: run \"airbridge sunrise user add NAME\"")
 	}
 	a.show(e)
-	return sunrise.Serve(ctx, listener, config)
+	return server.Serve(ctx)
 }

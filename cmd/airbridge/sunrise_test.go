@@ -160,7 +160,7 @@ func TestSunriseWrongUsage(t *testing.T) {
 	o := newOperator(t)
 	o.server = []string{"--server", "127.0.0.1:0"}
 	for args, says := range map[string]string{
-		"frobnicate": "unknown command", "user frobnicate": "unknown command", "user add": "1 arg", "user add ../a": "a user's name",
+		"frobnicate": "unknown command", "user frobnicate": "unknown command", "user add": "1 arg", "user add ../a": "a name is",
 		"account show a b": "at most 1", "serve --key k": "needs --cert", "serve --max-links 0": "1 or more",
 		"call jump": "neither", "call equip": "needs item=", "call equip item=xyz": "hexadecimal", "call equip item=1 item=2": "twice",
 		"call loot a=1": "takes: none", "call acquire collectible=-1": "out of range", "call acquire collectible=1.5": "whole number",

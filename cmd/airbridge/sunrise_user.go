@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"airbridge/sunrise/rooms"
 	"airbridge/sunrise/store"
 )
 
@@ -46,7 +47,9 @@ func (a *app) userCommand() *cobra.Command {
 	group := commandGroup("user", "Add, list and remove users, while the server runs or not",
 		command("add NAME", "Add a user, and print its credential, once", 1, a.addUser),
 		command("list", "List the users", 0, a.listUsers),
-		command("remove NAME", "Withdraw a user's credential and close its links; its account is kept", 1, a.removeUser))
+		command("remove NAME", "Withdraw a user's credential and close its links and rooms; its account is kept", 1, func(users *store.Users, name store.Name) error {
+			return a.removeUser(users, name, store.Dir(data))
+		}))
 	data.register(group)
 	return group
 }
@@ -78,9 +81,15 @@ func (a *app) listUsers(users *store.Users, _ store.Name) error {
 	return nil
 }
 
-func (a *app) removeUser(users *store.Users, name store.Name) error {
-	err := users.Remove(name)
-	if err == nil {
+func (a *app) removeUser(users *store.Users, name store.Name, dir store.Dir) error {
+	if err := users.Remove(name); err != nil {
+		return err
+	}
+	db, err := rooms.OpenStore(dir.Rooms())
+	if err != nil {
+		return err
+	}
+	if err = errors.Join(db.DeleteAll(string(name)), db.Close()); err == nil {
 		a.note(fmt.Sprintf("removed %s; its account is kept, and whoever is next added under that name gets it", name))
 	}
 	return err

@@ -25,7 +25,7 @@ func (a *app) withMedium(ctx context.Context, f *mediumFlags, needsKeys bool, wo
 	case f.changed("tun") && via.kind == viaMitm:
 		return usagef("on ldn-mitm our address is on an interface already; leave out --tun, and let programs use that")
 	}
-	medium, err := a.openWired(ctx, f, via, site{learn: a.newLearner(f.game).learn})
+	medium, err := a.openWired(ctx, f, via, site{seats: ldn.MaxMembers - 1, learn: a.newLearner(f.game).learn})
 	if err != nil {
 		return err
 	}

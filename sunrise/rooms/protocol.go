@@ -24,7 +24,7 @@ const (
 	pushDatagram    = bap.FirstOwnPush + 1
 )
 
-// The family of a room has an object for each site: its Key, under its relay.ID.
+// The family of a room has an object for each site: its Key, which like any raw object begins with its name.
 const (
 	familyType queuez.Type = 0x40
 	siteObject             = 1

@@ -148,7 +148,7 @@ func (r *room) view() *queuez.View {
 	view := &queuez.View{Family: queuez.Family{Type: familyType, Root: r.root()}}
 	for _, s := range r.sites {
 		view.Entries = append(view.Entries, &queuez.Entry{
-			Ref:     queuez.Ref{ID: siteObject, Key: queuez.SOID(binary.BigEndian.Uint64(s.key[:]))},
+			Ref:     queuez.Ref{ID: siteObject, Key: queuez.SOID(binary.LittleEndian.Uint64(s.key[:]))},
 			Content: queuez.Content{Encoding: queuez.Raw, Image: s.key[:]},
 		})
 	}
