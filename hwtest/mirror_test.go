@@ -186,7 +186,7 @@ func TestWhenBothHostEverySiteKeepsTheSame(t *testing.T) {
 				time.Sleep(time.Second)
 			}
 			winner := slices.Index(order[:], 1)
-			if got := fmt.Sprint(sessions(homes[winner]), sessions(&between), sessions(homes[1-winner])); got != "[1] [1] [1 2]" {
+			if got := fmt.Sprintf("%d %d %d", sessions(homes[winner]), sessions(&between), sessions(homes[1-winner])); got != "[1] [1] [1 2]" {
 				t.Errorf("%v: %s", order, got)
 			}
 		})

@@ -3,6 +3,7 @@ package ldn
 import (
 	"encoding/binary"
 	"net/netip"
+	"slices"
 
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
@@ -97,7 +98,7 @@ func (d Datagram) Fragments(id uint16) ([][]byte, error) {
 		if end < len(content) {
 			place |= moreFragments
 		}
-		b := append(whole[:ipHeaderSize:ipHeaderSize], content[offset:end]...)
+		b := slices.Concat(whole[:ipHeaderSize], content[offset:end])
 		binary.BigEndian.PutUint16(b[2:], uint16(len(b)))
 		binary.BigEndian.PutUint16(b[6:], place)
 		clear(b[10:12])

@@ -66,10 +66,11 @@ func (v *networkVector) check(t *testing.T, body []byte) {
 			members = append(members, node.member())
 		}
 	}
-	got := fmt.Sprint(n.ID, n.Air.BSSID, n.Air.Channel, n.ServerRandom, n.Policy, n.Limit, n.Members, n.AppData,
+	const format = "%v %v %d %x %d %d %v %x %x %d %d %d %d"
+	got := fmt.Sprintf(format, n.ID, n.Air.BSSID, n.Air.Channel, n.ServerRandom, n.Policy, n.Limit, n.Members, n.AppData,
 		info.SSID.Text[:info.SSID.Size], info.LinkLevel, info.Type, info.SecurityMode, info.Count)
-	want := fmt.Sprint(ldn.ID{Communication: v.Communication, Scene: v.Scene, Session: ldn.SessionID(v.Session)}, v.BSSID, v.Channel, []byte(v.Parameter),
-		v.Policy, v.Limit, members, []byte(v.AppData), []byte(v.SSID), v.LinkLevel, v.Type, v.Mode, v.Count)
+	want := fmt.Sprintf(format, ldn.ID{Communication: v.Communication, Scene: v.Scene, Session: ldn.SessionID(v.Session)}, v.BSSID, v.Channel, v.Parameter,
+		v.Policy, v.Limit, members, v.AppData, v.SSID, v.LinkLevel, v.Type, v.Mode, v.Count)
 	if err != nil || err2 != nil || got != want {
 		t.Fatalf("%v, %v\n got %s\nwant %s", err, err2, got, want)
 	}
@@ -149,13 +150,13 @@ func TestPacketsSurviveTheWire(t *testing.T) {
 	})
 }
 
-func sampleTable(k kind) []byte {
+func sampleTable() []byte {
 	n := ldn.NewNetwork(1, nil, ldn.Member{Name: "Host"})
-	return networkPacket(k, netinfo.New(&n))
+	return networkPacket(syncNetwork, netinfo.New(&n))
 }
 
 func FuzzPacket(f *testing.F) {
-	f.Add(sampleTable(syncNetwork))
+	f.Add(sampleTable())
 	f.Fuzz(func(t *testing.T, b []byte) {
 		p, err := readPacket(bytes.NewReader(b))
 		if err != nil {
@@ -177,7 +178,7 @@ func segment(sequence uint32, payload []byte) ldn.Packet {
 
 func TestObserverFollowsAStreamHoweverItIsCut(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		stream := slices.Concat(sampleTable(syncNetwork), sampleTable(syncNetwork), sampleTable(syncNetwork))
+		stream := slices.Concat(sampleTable(), sampleTable(), sampleTable())
 		var o Observer
 		start, seen := rapid.Uint32().Draw(t, "start"), 0
 		for sent := 0; sent < len(stream); {
@@ -191,7 +192,7 @@ func TestObserverFollowsAStreamHoweverItIsCut(t *testing.T) {
 }
 
 func FuzzObserver(f *testing.F) {
-	f.Add(segment(1, sampleTable(syncNetwork)).Bytes, segment(9, nil).Bytes)
+	f.Add(segment(1, sampleTable()).Bytes, segment(9, nil).Bytes)
 	f.Fuzz(func(t *testing.T, one, two []byte) {
 		var o Observer
 		for _, b := range [][]byte{one, two} {

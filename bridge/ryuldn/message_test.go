@@ -89,19 +89,19 @@ func TestRyuLDNVectors(t *testing.T) {
 			r, data := same[createRequest](t, k, v.Hex)
 			n := r.Network
 			got = fmt.Sprintln(r.Security.Mode, string(r.Security.passphrase()), r.User.Name, n.Communication, n.Scene, n.Channel, n.Limit, n.AppVersion,
-				strings.TrimRight(string(r.GameVersion[:]), "\x00"), data)
-			want = fmt.Sprintln(f.Mode, f.Passphrase, f.User, f.Communication, f.Scene, f.Channel, f.Limit, f.Version, f.GameVersion, []byte(f.AppData))
+				strings.TrimRight(string(r.GameVersion[:]), "\x00"), string(data))
+			want = fmt.Sprintln(f.Mode, f.Passphrase, f.User, f.Communication, f.Scene, f.Channel, f.Limit, f.Version, f.GameVersion, string(f.AppData))
 		case connect:
 			r, _ := same[connectRequest](t, k, v.Hex)
-			got = fmt.Sprintln(r.Security.Mode, string(r.Security.passphrase()), r.User.Name, r.AppVersion, netinfo.Append(nil, r.Network))
-			want = fmt.Sprintln(f.Mode, f.Passphrase, f.User, f.Version, []byte(f.Network))
+			got = fmt.Sprintln(r.Security.Mode, string(r.Security.passphrase()), r.User.Name, r.AppVersion, string(netinfo.Append(nil, r.Network)))
+			want = fmt.Sprintln(f.Mode, f.Passphrase, f.User, f.Version, string(f.Network))
 		case proxyConfig:
 			c, _ := same[addressConfig](t, k, v.Hex)
 			got, want = fmt.Sprint(c.Addr.Addr(), c.Mask.Addr()), fmt.Sprint(f.Address, f.Mask)
 		case proxyData:
 			d, protocol, err := parseData(body)
-			got = fmt.Sprint(d.Source, d.Destination, protocol, d.Payload, err, appendData(nil, d))
-			want = fmt.Sprint(netip.AddrPortFrom(f.Src, f.SrcPort), netip.AddrPortFrom(f.Dst, f.DstPort), f.Protocol, []byte(f.Data), nil, []byte(v.Hex))
+			got = fmt.Sprint(d.Source, d.Destination, protocol, string(d.Payload), err, string(appendData(nil, d)))
+			want = fmt.Sprint(netip.AddrPortFrom(f.Src, f.SrcPort), netip.AddrPortFrom(f.Dst, f.DstPort), f.Protocol, string(f.Data), nil, string(v.Hex))
 		case ping:
 			p, _ := same[pingBody](t, k, v.Hex)
 			got, want = fmt.Sprint(p.Requester, " ", p.ID), fmt.Sprint(f.Requester, " ", f.ID)

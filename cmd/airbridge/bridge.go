@@ -89,11 +89,11 @@ func bridgeEnds(args []string) ([]endpoint, error) {
 	if ends[0] == ends[1] || ends[0].kind == viaAir && ends[1].kind == viaAir && (ends[0].detail == "" || ends[1].detail == "") {
 		return nil, usagef("the two endpoints must name different places")
 	}
-	if ends[0].hasOwnAddresses(true) && ends[1].hasOwnAddresses(true) && ends[0].kind != ends[1].kind {
+	if ends[0].hasOwnAddresses() && ends[1].hasOwnAddresses() && ends[0].kind != ends[1].kind {
 		return nil, fmt.Errorf("%w, on both sides", mitm.ErrNotTransparent)
 	}
 	rank := func(e endpoint) int {
-		return slices.Index([]bool{e.kind == viaAir, e.hasOwnAddresses(true), e.kind != viaRoom, true}, true)
+		return slices.Index([]bool{e.kind == viaAir, e.hasOwnAddresses(), e.kind != viaRoom, true}, true)
 	}
 	slices.SortStableFunc(ends, func(a, b endpoint) int { return rank(a) - rank(b) })
 	return ends, nil
@@ -161,7 +161,7 @@ func (a *app) withSide(ctx context.Context, f mediumFlags, via endpoint, at *sit
 	if via.makesInterface(true) && at.meetsConsoles {
 		side.Early = &ldn.Member{MAC: dot11.RandomMAC(), Name: at.name}
 	}
-	if side.Medium = medium; via.hasOwnAddresses(true) {
+	if side.Medium = medium; via.hasOwnAddresses() {
 		if at.beside, _ = medium.(*mitm.Medium); at.hasAir {
 			a.note("note: a console can join a game hosted on " + side.Name + ", but its peers cannot join a console's")
 		}

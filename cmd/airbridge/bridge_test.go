@@ -65,7 +65,7 @@ func TestBridgeViewShowsEachPlayer(t *testing.T) {
 }
 
 func TestTheUserIsAskedOnce(t *testing.T) {
-	onMachine(t, func(m *machine) {
+	onMachine(t, func(*machine) {
 		var questions []string
 		f, a := new(bridgeFlags), &app{display: &display{stdout: new(bytes.Buffer), stderr: new(bytes.Buffer)}}
 		if err := f.game.load(); err != nil {

@@ -47,9 +47,9 @@ type site struct {
 	learn  func(ryuldn.Game)
 }
 
-// hasOwnAddresses reports whether the endpoint's peers are on a LAN that we do not number.
-func (e endpoint) hasOwnAddresses(bridging bool) bool {
-	return e.kind == viaLanPlay || e.kind == viaMitm && !e.makesInterface(bridging)
+// hasOwnAddresses reports whether the endpoint's peers are on a LAN that a bridge does not number.
+func (e endpoint) hasOwnAddresses() bool {
+	return e.kind == viaLanPlay || e.kind == viaMitm && !e.makesInterface(true)
 }
 
 func (e endpoint) makesInterface(bridging bool) bool {

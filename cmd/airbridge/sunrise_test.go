@@ -26,11 +26,15 @@ func newOperator(t *testing.T) *operator {
 	for name, value := range map[string]string{"HOME": home, "AppData": home, "XDG_CONFIG_HOME": "", credentialVariable: ""} {
 		t.Setenv(name, value)
 	}
-	return &operator{machine: &machine{T: t, home: home}}
+	return &operator{machine: &machine{T: t, home: home, stdin: strings.NewReader("")}}
 }
 
-// launch starts a command, and also returns its output as it comes.
 func (o *operator) launch(args ...string) (*result, *bufio.Reader) {
+	return o.command(append([]string{"sunrise"}, args...)...)
+}
+
+// command starts a command, and also returns its output as it comes.
+func (o *operator) command(args ...string) (*result, *bufio.Reader) {
 	ctx, cancel := context.WithTimeout(o.Context(), 5*time.Minute)
 	r, stdin := &result{T: o.T, args: args, interrupt: cancel, done: make(chan struct{})}, o.stdin
 	live, into, err := os.Pipe()
@@ -40,7 +44,7 @@ func (o *operator) launch(args ...string) (*result, *bufio.Reader) {
 	go func() {
 		defer close(r.done)
 		defer into.Close()
-		r.status = run(ctx, append([]string{"sunrise"}, args...), &app{display: &display{stdout: io.MultiWriter(&r.stdout, into), stderr: &r.stderr}, stdin: stdin})
+		r.status = run(ctx, args, &app{display: &display{stdout: io.MultiWriter(&r.stdout, into), stderr: &r.stderr}, stdin: stdin})
 	}()
 	o.Cleanup(func() { _, _ = live.Close(), r.stop() })
 	return r, bufio.NewReader(live)

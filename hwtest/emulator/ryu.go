@@ -32,7 +32,7 @@ type Ryu struct {
 	MAC [6]byte
 
 	name     string
-	slowness time.Duration
+	slowness int
 	conn     net.Conn
 	answers  chan answer
 	outbox   chan []byte
@@ -50,7 +50,7 @@ type answer struct {
 func NewRyu(conn net.Conn, name string, slowness int) (*Ryu, error) {
 	r := &Ryu{
 		view: view{received: make(chan Datagram, 4096)}, Ended: make(chan uint32, 16), Done: make(chan struct{}), name: name,
-		slowness: time.Duration(slowness), conn: conn, answers: make(chan answer, 512), outbox: make(chan []byte, 4096), deaf: make(chan struct{}, 1),
+		slowness: slowness, conn: conn, answers: make(chan answer, 512), outbox: make(chan []byte, 4096), deaf: make(chan struct{}, 1),
 	}
 	r.running.Go(r.read)
 	r.running.Go(func() {
@@ -143,7 +143,7 @@ func (r *Ryu) read() {
 }
 
 func (r *Ryu) await(patience time.Duration, kinds ...byte) (answer, error) {
-	for over := time.After(patience * r.slowness); ; {
+	for over := time.After(patience * time.Duration(r.slowness)); ; {
 		select {
 		case a := <-r.answers:
 			if a.kind == 255 {

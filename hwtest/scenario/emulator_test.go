@@ -86,7 +86,7 @@ func eachWiring(t *testing.T, selected string, test func(t *testing.T, name stri
 }
 
 func (w wiring) bridge(t *testing.T, other string) *process {
-	p := second.airbridge(t, slices.Concat([]string{"bridge", other}, w.endpoint, []string{"--title", protocol1, "--channel", "6"})...)
+	p := second.homeBridge(t, protocol1, append([]string{other}, w.endpoint...)...)
 	p.await("status")
 	return p
 }

@@ -21,23 +21,27 @@ import (
 
 // event is a line of JSON from airbridge or the stand-in console.
 type event struct {
-	Type, Name, Broken, Ended string
-	Address                   address
-	Stage, Fix                string
-	Players                   []event
-	RoundTrip                 float64 `json:"round_trip_ms"`
-	IP                        netip.Addr
-	MAC                       ldn.MAC
-	HostMAC                   ldn.MAC     `json:"host_mac"`
-	HostChannel               int         `json:"host_channel"`
-	ServerRandom              testvec.Hex `json:"server_random"`
-	AppData                   testvec.Hex `json:"application_data"`
-	SessionID                 testvec.Hex `json:"session_id"`
-	Payload                   testvec.Hex
-	Pia                       struct{ Messages []event }
-	Undecoded                 []json.RawMessage
-	Participants              []event
-	at                        time.Time
+	Type, Name, Broken, Ended  string
+	Address                    address
+	Stage, Fix                 string
+	Pin, Invite, Metrics, Path string
+	Sites                      []event
+	Seats                      int
+	BestHost                   bool `json:"best_host"`
+	Players                    []event
+	RoundTrip                  float64 `json:"round_trip_ms"`
+	IP                         netip.Addr
+	MAC                        ldn.MAC
+	HostMAC                    ldn.MAC     `json:"host_mac"`
+	HostChannel                int         `json:"host_channel"`
+	ServerRandom               testvec.Hex `json:"server_random"`
+	AppData                    testvec.Hex `json:"application_data"`
+	SessionID                  testvec.Hex `json:"session_id"`
+	Payload                    testvec.Hex
+	Pia                        struct{ Messages []event }
+	Undecoded                  []json.RawMessage
+	Participants               []event
+	at                         time.Time
 }
 
 // address is an interface's, or a listener's.

@@ -27,7 +27,7 @@ const (
 // The family of a room has an object for each site: its Key, which like any raw object begins with its name.
 const (
 	familyType queuez.Type = 0x40
-	siteObject             = 1
+	siteObject uint32      = 1
 )
 
 // Limits.

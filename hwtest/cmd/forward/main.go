@@ -1,4 +1,5 @@
 // Forward is the least that a bridge could do: it sends each UDP datagram on to the address of its argument.
+// With none it is the least that a relay could do, and sends them back in batches.
 package main
 
 import (
@@ -13,9 +14,13 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	out, err := net.Dial("udp4", os.Args[1])
 	fmt.Printf(`{"type":"listening","address":%q}`+"\n", in.LocalAddr())
-	for buffer, n := make([]byte, 2048), 0; err == nil; {
+	if len(os.Args) == 1 {
+		log.Fatal(echoBatches(in))
+	}
+	out, err := net.Dial("udp4", os.Args[1])
+	for buffer := make([]byte, 2048); err == nil; {
+		var n int
 		if n, err = in.Read(buffer); err == nil {
 			_, err = out.Write(buffer[:n])
 		}

@@ -2,11 +2,9 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -26,7 +24,7 @@ const (
 )
 
 // benchSunrise measures the Sunrise server, each figure beside its limit, and fails if one misses its goal.
-func benchSunrise(ctx context.Context) error {
+func benchSunrise(ctx context.Context, work string) error {
 	results, err := output(exec.CommandContext(ctx, "go", "test", "-run=^$", "-bench=Equip", "-count=5", "-benchtime=200x", "./sunrise/saves"))
 	if err != nil {
 		return err
@@ -44,7 +42,7 @@ func benchSunrise(ctx context.Context) error {
 			missed = append(missed, fmt.Errorf("an equip on a %s account misses its goal", size))
 		}
 	}
-	megabytes, err := idleLinksMemory(ctx)
+	megabytes, err := idleLinksMemory(ctx, work)
 	if err != nil {
 		return errors.Join(append(missed, err)...)
 	}
@@ -56,37 +54,19 @@ func benchSunrise(ctx context.Context) error {
 }
 
 // idleLinksMemory returns the server's peak with each link inside TLS, and subscribed to all of its own account.
-func idleLinksMemory(ctx context.Context) (megabytes float64, err error) {
-	work, err := os.MkdirTemp("", "sunrise")
-	if err != nil {
-		return 0, err
-	}
-	defer os.RemoveAll(work)
-	program := filepath.Join(work, "airbridge")
-	build := exec.CommandContext(ctx, "go", "build", "-o", program, "./cmd/airbridge")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if _, err := output(build); err != nil {
-		return 0, err
-	}
-	server := exec.CommandContext(ctx, program, "sunrise", "serve", "--json", "--data", work, "--listen", "127.0.0.1:0", "--tls",
-		"--max-links-per-address", strconv.Itoa(2*idleLinks))
-	stdout, err := server.StdoutPipe()
-	if err == nil {
-		err = server.Start()
-	}
+func idleLinksMemory(ctx context.Context, work string) (megabytes float64, err error) {
+	data := filepath.Join(work, "accounts")
+	server, at, err := startServer(ctx, filepath.Join(work, "bin", "airbridge"), "sunrise", "serve", "--json", "--data", data, "--listen", "127.0.0.1:0", "--tls",
+		"--metrics", "off", "--max-links-per-address", strconv.Itoa(2*idleLinks))
 	if err != nil {
 		return 0, err
 	}
 	defer func() { _, _ = server.Process.Kill(), server.Wait() }()
-	var serving struct{ Address, Pin string }
-	if err := json.NewDecoder(stdout).Decode(&serving); err != nil {
-		return 0, fmt.Errorf("the server did not start: %w", err)
-	}
-	pin, err := sunrise.ParsePin(serving.Pin)
+	pin, err := sunrise.ParsePin(at.Pin)
 	if err != nil {
 		return 0, err
 	}
-	clients, err := dialUsers(ctx, store.Dir(work), sunrise.Remote{Address: serving.Address, Pin: pin})
+	clients, err := dialUsers(ctx, store.Dir(data), sunrise.Remote{Address: at.Address, Pin: pin})
 	for _, c := range clients {
 		defer c.Close()
 	}
@@ -102,12 +82,7 @@ func idleLinksMemory(ctx context.Context) (megabytes float64, err error) {
 			return 0, err
 		}
 	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.Process.Pid))
-	if err != nil {
-		return 0, err
-	}
-	kibibytes, err := median(string(status), `VmHWM:\s+(\d+)`)
-	return kibibytes * 1024 / 1e6, err
+	return peakMegabytes(server)
 }
 
 func dialUsers(ctx context.Context, dir store.Dir, remote sunrise.Remote) (clients []*saves.Client, err error) {

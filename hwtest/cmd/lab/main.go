@@ -32,6 +32,7 @@ var scenarios = map[string]string{
 	"failures":      "TestFailures",
 	"card":          "TestCard.*",
 	"capture":       "TestCapture.*",
+	"rooms":         "TestRooms.*",
 	"emulator":      "TestEmulator.*",
 	"console":       "TestConsole.*",
 	"pia":           "TestPia.*",
@@ -41,9 +42,10 @@ var scenarios = map[string]string{
 var benchmarks = map[string]func(ctx context.Context, work string) error{
 	"radio":   func(ctx context.Context, _ string) error { return benchOnHost(ctx) },
 	"decode":  benchDecode,
+	"rooms":   benchRooms,
 	"bridge":  benchBridge,
 	"pia":     func(ctx context.Context, _ string) error { return benchPia(ctx) },
-	"sunrise": func(ctx context.Context, _ string) error { return benchSunrise(ctx) },
+	"sunrise": benchSunrise,
 }
 
 // runBenchmarks runs some by name, or else all.

@@ -1,0 +1,10 @@
+//go:build !linux
+
+package main
+
+import (
+	"errors"
+	"net"
+)
+
+func echoBatches(*net.UDPConn) error { return errors.ErrUnsupported }
