@@ -113,9 +113,14 @@ func TestRooms(t *testing.T) {
 					bridges[0].await("status", onPath(c.path))
 					host, guest := playAcross(t, pairedTitle, consoles[0], consoles[1], bridges[1])
 					secrets = append(secrets, host.seat.MAC[:], guest.seat.MAC[:])
-					guest.stop()
-					host.await("pia_parted")
-					host.endsWell()
+					// They would send each other's messages back for ever, so they vanish.
+					for _, p := range []*process{host, guest} {
+						if p.hasExited() {
+							t.Errorf("the console on %s has given up", p.machine)
+						}
+					}
+					host.signal(os.Kill)
+					guest.signal(os.Kill)
 					bridges[1].await("mirror_closed", about(host))
 					slices.Reverse(consoles)
 					slices.Reverse(bridges)
