@@ -35,7 +35,9 @@ type Internet struct {
 	// Delay is that of each machine's own line, one way, and Loss the chance that a datagram is lost on it.
 	Delay time.Duration
 	Loss  float64
-	Seed  uint64
+	// Jitter is the most that a datagram takes on top, so they can be reordered.
+	Jitter time.Duration
+	Seed   uint64
 	// Tap, if set, is shown every datagram that is sent, and returns how many copies of it arrive.
 	Tap func(from, to netip.AddrPort, b []byte) int
 
@@ -50,6 +52,7 @@ type Machine struct {
 	*Internet
 	addr   netip.Addr
 	nat    NAT
+	public bool
 	socket *Socket
 	// sentTo has the public port of each destination.
 	sentTo map[netip.AddrPort]uint16
@@ -62,7 +65,7 @@ func (i *Internet) Add(addr string, nat NAT) *Machine {
 	if i.random == nil {
 		i.random, i.listeners = rand.New(rand.NewPCG(i.Seed, 0)), map[netip.AddrPort]*lan.Listener{}
 	}
-	m := &Machine{Internet: i, addr: netip.MustParseAddr(addr), nat: nat, sentTo: map[netip.AddrPort]uint16{}}
+	m := &Machine{Internet: i, addr: netip.MustParseAddr(addr), nat: nat, public: nat == None, sentTo: map[netip.AddrPort]uint16{}}
 	i.machines = append(i.machines, m)
 	return m
 }
@@ -73,6 +76,13 @@ func (m *Machine) Move(addr string) {
 	defer m.mu.Unlock()
 	m.addr = netip.MustParseAddr(addr)
 	clear(m.sentTo)
+}
+
+// Unplug cuts the machine off for good.
+func (m *Machine) Unplug() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.addr, m.nat = netip.Addr{}, NoUDP
 }
 
 // Socket is a machine's UDP socket.
@@ -134,14 +144,14 @@ func (s *Socket) WriteToUDPAddrPort(b []byte, to netip.AddrPort) (int, error) {
 		return len(b), nil
 	}
 	for range copies {
-		time.AfterFunc(m.lineDelay(), func() { m.arrive(d, to) })
+		time.AfterFunc(m.lineDelay()+time.Duration(m.random.Int64N(int64(m.Jitter)+1)), func() { m.arrive(d, to) })
 	}
 	return len(b), nil
 }
 
 // lineDelay is nothing for a public address, which stands in a data centre.
 func (m *Machine) lineDelay() time.Duration {
-	if m.nat == None {
+	if m.public {
 		return 0
 	}
 	return m.Delay

@@ -32,7 +32,7 @@ func (m *Machine) DialContext(_ context.Context, _, address string) (net.Conn, e
 	m.mu.Lock()
 	listener, from := m.listeners[to], netip.AddrPortFrom(m.addr, 50000)
 	m.mu.Unlock()
-	if listener == nil {
+	if listener == nil || !from.IsValid() {
 		return nil, errors.New("connection refused")
 	}
 	client, server := newEnd(m, from.Addr(), from, to), newEnd(m, from.Addr(), to, from)

@@ -41,6 +41,13 @@ type Relay struct {
 	stats    Stats
 }
 
+// way leads to a member by UDP.
+type way struct {
+	netip.AddrPort
+	// control names the address of ours that it sent to. Its NAT would take nothing from another.
+	control []byte
+}
+
 // Group is the members that can reach each other. The zero value has none.
 type Group struct{ members []*Member }
 
@@ -53,7 +60,7 @@ type Member struct {
 	deliver func(datagram []byte)
 
 	// addr is where it is bound until expiry, by the bind with counter.
-	addr    netip.AddrPort
+	addr    way
 	expiry  time.Time
 	counter uint64
 	// paid is the time up to which its datagrams have used its rate.
@@ -98,10 +105,10 @@ func (m *Member) Remove() {
 }
 
 func (m *Member) unbind() {
-	if m.relay.byAddr[m.addr] == m {
-		delete(m.relay.byAddr, m.addr)
+	if m.relay.byAddr[m.addr.AddrPort] == m {
+		delete(m.relay.byAddr, m.addr.AddrPort)
 	}
-	m.addr, m.expiry = netip.AddrPort{}, time.Time{}
+	m.addr, m.expiry = way{}, time.Time{}
 }
 
 // Forward takes a datagram that the member has sent by another way than UDP.
@@ -109,21 +116,19 @@ func (m *Member) Forward(datagram []byte) {
 	m.relay.mu.Lock()
 	to := m.relay.route(m, datagram, time.Now())
 	m.relay.mu.Unlock()
-	if to.IsValid() {
-		_, _ = m.relay.conn.WriteToUDPAddrPort(datagram, to) // Then it is lost.
-	}
+	m.relay.write(datagram, to)
 }
 
 // handle takes a datagram from the socket, and returns what to send and where, if anywhere. The caller holds mu.
-func (r *Relay) handle(b []byte, from netip.AddrPort, now time.Time) ([]byte, netip.AddrPort) {
-	from = netip.AddrPortFrom(from.Addr().Unmap(), from.Port())
+func (r *Relay) handle(b []byte, from way, now time.Time) ([]byte, way) {
+	from.AddrPort = netip.AddrPortFrom(from.Addr().Unmap(), from.Port())
 	if len(b) == controlSize && b[0] == typeBind {
 		return r.bind(b, from, now)
 	}
-	return b, r.route(r.byAddr[from], b, now)
+	return b, r.route(r.byAddr[from.AddrPort], b, now)
 }
 
-func (r *Relay) bind(b []byte, from netip.AddrPort, now time.Time) ([]byte, netip.AddrPort) {
+func (r *Relay) bind(b []byte, from way, now time.Time) ([]byte, way) {
 	m := r.byHandle[ID(b[1:])]
 	var (
 		c  control
@@ -134,14 +139,14 @@ func (r *Relay) bind(b []byte, from netip.AddrPort, now time.Time) ([]byte, neti
 	}
 	if !ok || c.counter <= m.counter || !m.pay(now) {
 		r.stats.Refused++
-		return nil, netip.AddrPort{}
+		return nil, way{}
 	}
 	m.unbind()
 	want := cookie(sum(r.secret[:], from.AppendTo(slices.Clone(m.ticket[:]))))
 	if m.counter = c.counter; c.cookie == want {
-		m.addr, m.expiry, r.byAddr[from] = from, now.Add(bindLife), m
+		m.addr, m.expiry, r.byAddr[from.AddrPort] = way{from.AddrPort, slices.Clone(from.control)}, now.Add(bindLife), m
 	}
-	return control{typeBound, c.counter, want, from}.seal(m.ticket), from
+	return control{typeBound, c.counter, want, from.AddrPort}.seal(m.ticket), from
 }
 
 // pay reports whether the member's rate allows one more datagram.
@@ -158,7 +163,7 @@ func (m *Member) pay(now time.Time) bool {
 }
 
 // route returns where a member's datagram goes by UDP, unless it is dropped or delivered. The caller holds mu.
-func (r *Relay) route(sender *Member, b []byte, now time.Time) (none netip.AddrPort) {
+func (r *Relay) route(sender *Member, b []byte, now time.Time) (none way) {
 	to, from, ok := ParseHeader(b)
 	i := -1
 	if ok && sender != nil && from == sender.id && to != from {

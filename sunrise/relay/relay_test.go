@@ -30,15 +30,15 @@ func (r *Relay) party(t testing.TB, group *Group, number byte) *party {
 
 func (p *party) bind() {
 	for again := true; again; {
-		answer, _ := p.relay.handle(p.Bind(), p.addr, time.Now())
+		answer, _ := p.relay.handle(p.Bind(), way{AddrPort: p.addr}, time.Now())
 		again = p.Hear(answer)
 	}
 }
 
 // sends returns where a datagram from the party's address goes.
 func (p *party) sends(from, to byte) netip.AddrPort {
-	_, receiver := p.relay.handle(append(AppendHeader(nil, ID{to}, ID{from}), "sealed"...), p.addr, time.Now())
-	return receiver
+	_, receiver := p.relay.handle(append(AppendHeader(nil, ID{to}, ID{from}), "sealed"...), way{AddrPort: p.addr}, time.Now())
+	return receiver.AddrPort
 }
 
 func TestOnlyMembersOfOneGroupAreRelayed(t *testing.T) {
@@ -79,12 +79,12 @@ func TestABindCannotBeTurnedOnAnother(t *testing.T) {
 		a.bind()
 		b.bind()
 		old := b.Bind()
-		r.handle(old, b.addr, time.Now())
-		if _, to := r.handle(old, victim, time.Now()); to.IsValid() || a.sends(1, 2) != b.addr {
+		r.handle(old, way{AddrPort: b.addr}, time.Now())
+		if _, to := r.handle(old, way{AddrPort: victim}, time.Now()); to.IsValid() || a.sends(1, 2) != b.addr {
 			t.Error("a bind that is played again is answered, or moves its member")
 		}
 		forged := b.Bind()
-		if answer, _ := r.handle(forged, victim, time.Now()); len(answer) > len(forged) || a.sends(1, 2) == victim {
+		if answer, _ := r.handle(forged, way{AddrPort: victim}, time.Now()); len(answer) > len(forged) || a.sends(1, 2) == victim {
 			t.Error("a forged source is sent more than it sent")
 		}
 	})
@@ -156,7 +156,7 @@ func FuzzStranger(f *testing.F) {
 		r, group := New(nil), new(Group)
 		a := r.party(t, group, 1)
 		r.party(t, group, 2).bind()
-		if _, to := r.handle(b, netip.MustParseAddrPort("198.51.100.1:9"), time.Now()); to.IsValid() || a.delivered > 0 || a.Hear(b) {
+		if _, to := r.handle(b, way{AddrPort: netip.MustParseAddrPort("198.51.100.1:9")}, time.Now()); to.IsValid() || a.delivered > 0 || a.Hear(b) {
 			t.Errorf("%x has an effect", b)
 		}
 	})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"golang.org/x/net/ipv4"
+	"golang.org/x/net/ipv6"
 )
 
 const (
@@ -30,7 +31,11 @@ func (r *Relay) Serve(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() { r.conn.Close() })()
 	if socket, ok := r.conn.(*net.UDPConn); ok && runtime.GOOS == "linux" {
 		_ = errors.Join(socket.SetReadBuffer(socketBuffer), socket.SetWriteBuffer(socketBuffer)) // They are only wishes.
-		r.serveBatches(ipv4.NewPacketConn(socket))
+		conn := ipv4.NewPacketConn(socket)
+		if socket.LocalAddr().(*net.UDPAddr).IP.IsUnspecified() && ipv6.NewPacketConn(socket).SetControlMessage(ipv6.FlagDst, true) != nil {
+			_ = conn.SetControlMessage(ipv4.FlagDst, true) // Without it, the system picks our address.
+		}
+		r.serveBatches(conn)
 		return
 	}
 	for buffer := make([]byte, MaxDatagram+1); ; {
@@ -39,10 +44,18 @@ func (r *Relay) Serve(ctx context.Context) {
 			return
 		}
 		r.mu.Lock()
-		b, to := r.handle(buffer[:n], from, time.Now())
-		if r.mu.Unlock(); to.IsValid() {
-			_, _ = r.conn.WriteToUDPAddrPort(b, to)
-		}
+		b, to := r.handle(buffer[:n], way{AddrPort: from}, time.Now())
+		r.mu.Unlock()
+		r.write(b, to)
+	}
+}
+
+// write sends a datagram, if there is a way. Like any, it may be lost.
+func (r *Relay) write(b []byte, to way) {
+	if socket, ok := r.conn.(*net.UDPConn); ok && len(to.control) > 0 {
+		_, _, _ = socket.WriteMsgUDPAddrPort(b, to.control, to.AddrPort)
+	} else if to.IsValid() {
+		_, _ = r.conn.WriteToUDPAddrPort(b, to.AddrPort)
 	}
 }
 
@@ -53,6 +66,7 @@ func (r *Relay) serveBatches(conn *ipv4.PacketConn) {
 		ips       [batchSize][16]byte
 	)
 	for i := range in {
+		in[i].OOB = ipv6.NewControlMessage(ipv6.FlagDst)
 		in[i].Buffers, out[i].Buffers, out[i].Addr = [][]byte{make([]byte, MaxDatagram+1)}, make([][]byte, 1), &receivers[i]
 	}
 	for {
@@ -63,8 +77,8 @@ func (r *Relay) serveBatches(conn *ipv4.PacketConn) {
 		ready, now := 0, time.Now()
 		r.mu.Lock()
 		for _, m := range in[:max(count, 0)] {
-			if b, to := r.handle(m.Buffers[0][:m.N], m.Addr.(*net.UDPAddr).AddrPort(), now); to.IsValid() {
-				ips[ready], out[ready].Buffers[0] = to.Addr().As16(), b
+			if b, to := r.handle(m.Buffers[0][:m.N], way{m.Addr.(*net.UDPAddr).AddrPort(), m.OOB[:m.NN]}, now); to.IsValid() {
+				ips[ready], out[ready].Buffers[0], out[ready].OOB = to.Addr().As16(), b, to.control
 				receivers[ready] = net.UDPAddr{IP: ips[ready][:], Port: int(to.Port()), Zone: to.Addr().Zone()}
 				ready++
 			}

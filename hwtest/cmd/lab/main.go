@@ -89,7 +89,7 @@ func planFor(names []string) (plan, error) {
 	var patterns []string
 	for _, name := range names {
 		if scenarios[name] == "" {
-			return plan{}, fmt.Errorf("no scenario %q; there are %s, or alone all or bench", name, strings.Join(slices.Sorted(maps.Keys(scenarios)), ", "))
+			return plan{}, fmt.Errorf("no scenario %q; there are %s, or alone all, faults or bench", name, strings.Join(slices.Sorted(maps.Keys(scenarios)), ", "))
 		}
 		patterns = append(patterns, scenarios[name])
 	}
@@ -97,6 +97,11 @@ func planFor(names []string) (plan, error) {
 }
 
 func run(ctx context.Context, only string, names []string) error {
+	if slices.Equal(names, []string{"faults"}) { // It runs on the simulator.
+		soak := exec.CommandContext(ctx, "go", "test", "-count=1", "-v", "./hwtest", "-run=^TestFaults$", "-faults=10m")
+		soak.Stdout, soak.Stderr = os.Stdout, os.Stderr
+		return soak.Run()
+	}
 	p, err := planFor(names)
 	if err != nil {
 		return err
