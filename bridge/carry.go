@@ -10,8 +10,9 @@ import (
 // routes is what a packet needs to know of a session. It is never changed once stored.
 type routes struct {
 	members []route
-	// lead is the seat whose copy of a broadcast crosses. Every seat hears one.
-	lead ldn.Link
+	// seats has a bit for each slot that is ours, and lead is the oldest of those.
+	seats uint8
+	lead  ldn.Link
 }
 
 type route struct {
@@ -43,6 +44,7 @@ func (s *session) route(actual *ldn.Network) {
 	}
 	for _, st := range s.seats {
 		if st.link != nil {
+			next.seats |= 1 << st.self.Slot
 			if add(st.self, st.link); next.lead == nil {
 				next.lead = st.link
 			}
@@ -68,11 +70,11 @@ func (s *session) carryToHost(b []byte) {
 }
 
 // carryToMirror takes a packet that one of our seats has heard. Our other seats' own do not go back.
-func (s *session) carryToMirror(heardBy ldn.Link, b []byte) {
+func (s *session) carryToMirror(heardBy *ldn.Member, b []byte) {
 	p, _ := ldn.ParsePacket(b)
 	r := s.routes.Load()
 	from, to := r.find(p.Source), r.find(p.Destination)
-	if from != nil && from.link == nil && (to == nil && heardBy == r.lead || to != nil && to.link == heardBy) {
+	if from != nil && from.link == nil && (to == nil && s.copies.isFirst(b, heardBy.Slot, r.seats) || p.Destination == heardBy.Addr) {
 		from.count(s.hosted.WritePacket(b))
 	}
 }

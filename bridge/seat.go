@@ -172,13 +172,14 @@ func (s *session) keep(ctx context.Context, st *seat, n ldn.Network) {
 	if st.err = err; err == nil {
 		st.link, st.self = link, link.Self()
 		delete(s.departed, st.self.MAC)
+		s.sync()
 	} else {
 		s.drop(st, err)
 	}
 	close(st.taken)
 	s.mu.Unlock()
 	if err == nil {
-		s.running.Go(func() { ldn.Forward(link, func(packet []byte) { s.carryToMirror(link, packet) }) })
+		s.running.Go(func() { ldn.Forward(link, func(packet []byte) { s.carryToMirror(&st.self, packet) }) })
 		for range link.Changes(ctx) {
 			s.mu.Lock()
 			s.sync()

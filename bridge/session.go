@@ -26,6 +26,7 @@ type session struct {
 	running sync.WaitGroup
 	// routes is replaced, never changed, so that a packet's route takes no lock.
 	routes atomic.Pointer[routes]
+	copies copies
 
 	mu sync.Mutex
 	// seen is the network as the watch shows it, with what Choose added.

@@ -87,7 +87,7 @@ func (p *port) hearControl(ip ldn.Packet) {
 	message, err := readPacket(bytes.NewReader(d.Payload))
 	switch {
 	case !ok || err != nil:
-	case message.kind == scanResponse:
+	case message.kind == scanResponse && (ip.Destination == p.lan.Addr().Addr() || ip.Destination.IsLoopback()):
 		if n, err := message.network(); err == nil {
 			p.hearNetwork(n)
 		}

@@ -149,10 +149,10 @@ func (s *Socket) WriteToUDPAddrPort(b []byte, to netip.AddrPort) (int, error) {
 	return len(b), nil
 }
 
-// lineDelay is nothing for a public address, which stands in a data centre.
+// lineDelay is next to nothing for a public address, which stands in a data centre.
 func (m *Machine) lineDelay() time.Duration {
 	if m.public {
-		return 0
+		return time.Microsecond
 	}
 	return m.Delay
 }

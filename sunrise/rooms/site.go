@@ -116,7 +116,6 @@ func (v *visit) enter(body []byte) error {
 		v.service.remove(s, errSilent)
 	})
 	v.site, r.sites, v.service.occupied[v.lock] = s, append(r.sites, s), r
-	r.publish()
 	return nil
 }
 
@@ -168,6 +167,7 @@ func (v *visit) subscribe(m bap.Message) {
 	view := v.site.room.view()
 	if family, _ := queuez.ParseSubscription(m.Body); family == view.Family {
 		v.notify(v.publisher.Snapshot(view))
+		v.site.room.publish() // Only now, so that it knows the others before they signal to it.
 	}
 	v.link.Send(m.Respond(nil))
 }
