@@ -20,6 +20,15 @@ type filter struct {
 	members   []ldn.Member
 	protocols []string
 	numbers   []uint16
+	// settled has the verdict on each network so far, which is asked for with every packet.
+	settled map[networkName]bool
+}
+
+// networkName is all that a network can be named by.
+type networkName struct {
+	id    ldn.ID
+	bssid ldn.MAC
+	host  string
 }
 
 func (f *filter) register(command *cobra.Command) {
@@ -46,9 +55,21 @@ func (f *filter) register(command *cobra.Command) {
 }
 
 func (f *filter) showsNetwork(n *ldn.Network, game *gameFlags) bool {
-	return f.networks == nil || n != nil && slices.ContainsFunc(f.networks, func(name string) bool {
-		return chooser{game: game, name: name}.matches(game.list(ldn.Sighting{Network: *n}))
-	})
+	if f.networks == nil || n == nil {
+		return f.networks == nil
+	}
+	key := networkName{n.ID, n.Air.BSSID, n.Host().Name}
+	shown, settled := f.settled[key]
+	if !settled {
+		shown = slices.ContainsFunc(f.networks, func(name string) bool {
+			return chooser{game: game, name: name}.matches(game.list(ldn.Sighting{Network: *n}))
+		})
+		if f.settled == nil || len(f.settled) >= ldn.MaxNetworks {
+			f.settled = map[networkName]bool{}
+		}
+		f.settled[key] = shown
+	}
+	return shown
 }
 
 // showsMember takes what is known of someone, and fills in the rest from the table, if there is one.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"airbridge/bridge/mitm"
 	"airbridge/ldn"
 	"airbridge/ldn/titles"
 	"airbridge/pia/dissect"
@@ -33,13 +34,13 @@ type findings struct {
 // entry returns the title to amend. On a wire, with no network, there is no id to go by.
 func (f *findings) entry(table titles.Table, n *ldn.Network) *titles.Title {
 	t := titles.Title{Key: "new-game"}
-	if n != nil {
+	if n != nil && n.ID.Communication != mitm.OwnID {
 		if known, ok := table.ByID(n.ID.Communication); ok {
 			t = known
 		} else {
 			t = titles.Title{Key: "game-" + n.ID.Communication.String(), AppVersion: n.Host().AppVersion, Scene: n.ID.Scene, Limit: min(n.Limit, ldn.MaxMembers)}
 		}
-		if t.Protocol = n.Protocol; !slices.Contains(t.CommunicationIDs, n.ID.Communication) {
+		if t.Protocol = cmp.Or(n.Protocol, t.Protocol); !slices.Contains(t.CommunicationIDs, n.ID.Communication) {
 			t.CommunicationIDs = append(slices.Clone(t.CommunicationIDs), n.ID.Communication)
 		}
 	}
@@ -62,7 +63,7 @@ func (f *findings) passphrase(game *gameFlags, n *ldn.Network, worked []byte) {
 func (f *findings) gameKey(flags *decodeFlags, n *ldn.Network, worked dissect.GameKey) {
 	table := flags.game.table
 	has := func(t titles.Title) bool { return bytes.Equal(t.GameKey, worked.Key[:]) }
-	if n == nil && slices.ContainsFunc(table, has) {
+	if (n == nil || n.ID.Communication == mitm.OwnID) && slices.ContainsFunc(table, has) {
 		return
 	}
 	if n != nil {
