@@ -2,6 +2,7 @@ package radio
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"sync/atomic"
 
@@ -57,6 +58,14 @@ func (c *Card) Info() Info {
 
 // Close gives the card back to the system. Close its listener, station or access point first.
 func (c *Card) Close() error { return c.device.Close() }
+
+// Explain returns an error of this card's, or a more exact one for ErrDown, which is all that a socket says of rfkill.
+func (c *Card) Explain(err error) error {
+	if errors.Is(err, ErrDown) {
+		return cmp.Or(c.device.Fault(), err)
+	}
+	return err
+}
 
 // reserve takes the card for one use on a channel.
 func (c *Card) reserve(channel dot11.Channel, transmit bool) error {

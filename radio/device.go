@@ -18,6 +18,8 @@ type Device interface {
 	NewStation(tuning Tuning, bss BSS, address dot11.MAC) (KernelStation, error)
 	// NewAP starts a kernel access point, which beacons, and a monitor beside it.
 	NewAP(tuning Tuning, bss BSS) (KernelAP, error)
+	// Fault returns a more exact cause than ErrDown of a use that has failed, if there is one now.
+	Fault() error
 	// Close gives the card back to the system.
 	Close() error
 }
@@ -27,6 +29,8 @@ type Info struct {
 	// Name is what the user calls the card.
 	Name   string
 	Driver string
+	// Address is the card's permanent one, which outlasts a replug. It may be zero.
+	Address dot11.MAC
 	// Strategy is the one that suits the driver.
 	Strategy Strategy
 	// Channels has an entry for each channel that the card can hear: true if it may also transmit there.

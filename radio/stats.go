@@ -6,6 +6,8 @@ import "airbridge/radio/dot11"
 type Stats struct {
 	// Acknowledged and Unacknowledged count our unicast frames, by the outcome that the driver reports.
 	Acknowledged, Unacknowledged uint64
+	// Echoed counts all our frames whose outcome the driver reports. Only that shows that they reached it.
+	Echoed uint64
 	// Addressed counts the frames sent to our address, and Repeated the further copies of them.
 	Addressed, Repeated uint64
 	// Duplicates counts the data frames dropped as retries or replays.
@@ -40,7 +42,7 @@ type tally struct {
 }
 
 func (t *tally) echoed(tap dot11.Radiotap, h *dot11.Header) {
-	switch {
+	switch t.Echoed++; {
 	case h.Receiver.IsGroup():
 	case tap.Unacknowledged:
 		t.Unacknowledged++

@@ -65,6 +65,22 @@ func (m *Medium) Close() error {
 	return errors.Join(errs...)
 }
 
+// Cards describes the medium's cards.
+func (m *Medium) Cards() (list []radio.Info) {
+	for _, card := range m.cards {
+		list = append(list, card.Info())
+	}
+	return list
+}
+
+// Explain returns an error of this medium's, or a more exact one if a card knows of one. See radio.Card.Explain.
+func (m *Medium) Explain(err error) error {
+	for _, card := range m.cards {
+		err = card.Explain(err)
+	}
+	return err
+}
+
 // take reserves a card, if possible one that may transmit on a channel.
 func (m *Medium) take(channel dot11.Channel) (*radio.Card, error) {
 	m.mu.Lock()

@@ -66,9 +66,13 @@ func (s *station) setPeers() {
 	s.radio.SetPeers(guests)
 }
 
-// outliveHost returns when the link has ended, and ends it if the host falls silent.
+// outliveHost returns when the link has ended, and ends it if the host falls silent. It warns once of an unfit card.
 func (s *station) outliveHost() {
-	for {
+	for warned := false; ; {
+		if fault := s.radio.Stats().Diagnose(); fault != nil && !warned && s.Seating() != nil {
+			warned = true
+			s.medium.config.Logger.Warn("the card is not fit to join", "cause", fault)
+		}
 		left := hostPatience - time.Since(s.radio.LastHeard(s.bssid))
 		if left <= 0 {
 			s.End(ldn.ReasonLost)

@@ -19,33 +19,41 @@ const Dwell = 250 * time.Millisecond
 // Watch implements ldn.Medium. A slow reader is given only the latest state of each network.
 func (m *Medium) Watch(ctx context.Context) iter.Seq2[ldn.Sighting, error] {
 	return func(yield func(ldn.Sighting, error) bool) {
-		if len(m.cards) == 0 {
-			yield(ldn.Sighting{}, radio.ErrNoCard)
-			return
+		if err := m.watch(ctx, func() {}, func(news ldn.Sighting) bool { return yield(news, nil) }); err != nil {
+			yield(ldn.Sighting{}, err)
 		}
-		m.addWatchers(1)
-		defer m.addWatchers(-1)
-		clock := time.NewTicker(Dwell)
-		defer clock.Stop()
-		var told []report
-		for {
-			reports, changed, err := m.survey.reports(time.Now())
-			if err != nil {
-				yield(ldn.Sighting{}, err)
-				return
+	}
+}
+
+// watch tells the news until ctx ends, tell returns false or a card fails. It calls working whenever a card is known to.
+func (m *Medium) watch(ctx context.Context, working func(), tell func(ldn.Sighting) bool) error {
+	if len(m.cards) == 0 {
+		return radio.ErrNoCard
+	}
+	m.addWatchers(1)
+	defer m.addWatchers(-1)
+	clock := time.NewTicker(Dwell)
+	defer clock.Stop()
+	var told []report
+	for {
+		reports, changed, err := m.survey.reports(time.Now())
+		if err != nil {
+			return err
+		}
+		if len(reports) > 0 || m.Passes() > 0 {
+			working()
+		}
+		for _, news := range difference(told, reports) {
+			if ctx.Err() != nil || !tell(news) {
+				return nil
 			}
-			for _, news := range difference(told, reports) {
-				if ctx.Err() != nil || !yield(news, nil) {
-					return
-				}
-			}
-			told = reports
-			select {
-			case <-ctx.Done():
-				return
-			case <-changed:
-			case <-clock.C:
-			}
+		}
+		told = reports
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-changed:
+		case <-clock.C:
 		}
 	}
 }

@@ -20,9 +20,23 @@ type Options struct {
 	Card string
 	// UnsafeDriver opens a named card although its driver is known to hang the machine.
 	UnsafeDriver bool
+	// SpareOnly refuses the named card too, if it is the uplink.
+	SpareOnly bool
+	// Warn, if set, is told what may get in the way later, such as a daemon that would not release the card.
+	Warn func(error)
 }
 
-// Open takes a card from the system until the device is closed. The card's own interfaces are set down meanwhile.
+func (o Options) warn(err error) {
+	if err != nil && o.Warn != nil {
+		o.Warn(err)
+	}
+}
+
+// ErrNotLinux is returned on every other system. It is also a radio.ErrNoCard.
+var ErrNotLinux = fmt.Errorf("%w: monitor mode and injection need Linux", radio.ErrNoCard)
+
+// Open takes a card from the system until the device is closed. Meanwhile the network daemons let go of the card's own
+// interfaces, and those are down. First it gives back any card that a killed process left.
 func Open(options Options) (radio.Device, error) { return open(options) }
 
 // card is what the system says about a card.
@@ -34,7 +48,7 @@ type card struct {
 	interfaces []netInterface
 	channels   map[dot11.Channel]bool
 
-	monitor, station, ap bool
+	monitor, station, ap, ht bool
 	// softMAC says that a monitor can run beside other interfaces, as on every driver built on mac80211.
 	softMAC            bool
 	activeMonitor      bool
@@ -49,6 +63,13 @@ type netInterface struct {
 	monitor, up  bool
 	connected    bool
 	defaultRoute bool
+	// alias is its own, without the loan, which is nil unless an airbridge has taken it.
+	alias string
+	loan  *loan
+}
+
+func (c *card) isLent() bool {
+	return slices.ContainsFunc(c.interfaces, func(i netInterface) bool { return i.loan != nil })
 }
 
 func (c *card) name() string {
@@ -65,25 +86,28 @@ func (c *card) isCalled(name string) bool {
 }
 
 func (c *card) info() radio.Info {
-	info := radio.Info{Name: c.name(), Driver: c.driver, Strategy: radio.Anchored, Channels: c.channels}
+	info := radio.Info{Name: c.name(), Driver: c.driver, Address: c.address, Strategy: radio.Anchored, Channels: c.channels}
 	if c.activeMonitor && (!c.station || !c.ap) && !driverNamed(c.driver).deafWhenActive {
 		info.Strategy = radio.Raw
 	}
 	return info
 }
 
-// objection says why a card is not to be used, if it is not.
-func (c *card) objection(options Options) error {
-	switch {
-	case driverNamed(c.driver).hangs && (options.Card == "" || !options.UnsafeDriver):
+// unfit says why a card cannot be used, if it cannot.
+func (c *card) unfit(options Options) error {
+	switch insisted := options.Card != "" && options.UnsafeDriver; {
+	case driverNamed(c.driver).hangs && !insisted:
 		return errors.New("its driver can hang the machine when an interface is added")
 	case !c.monitor:
 		return errors.New("it has no monitor mode")
-	case !c.softMAC && (options.Card == "" || !options.UnsafeDriver):
+	case !c.softMAC && !insisted:
 		return errors.New("its driver is not built on mac80211, so it cannot inject frames")
-	case options.Card != "":
-		return nil
 	}
+	return nil
+}
+
+// inUse says why the machine would miss a card, if it would.
+func (c *card) inUse() error {
 	for _, i := range c.interfaces {
 		if i.defaultRoute {
 			return errors.New("it carries the machine's default route; name it to use it anyway")
@@ -95,20 +119,28 @@ func (c *card) objection(options Options) error {
 	return nil
 }
 
-// choose offers cards to take, the best first, until one is taken. Its error says what was wrong with each.
-func choose(cards []card, options Options, take func(*card) error) error {
+// rank puts the cards with the best drivers first.
+func rank(cards []card) {
 	slices.SortStableFunc(cards, func(a, b card) int {
 		return cmp.Compare(driverNamed(b.driver).record, driverNamed(a.driver).record)
 	})
+}
+
+// choose offers cards to take, the best first, until one is taken. Its error says what was wrong with each.
+func choose(cards []card, options Options, take func(*card) error) error {
+	rank(cards)
 	var reasons, others []string
 	for _, c := range cards {
 		if options.Card != "" && !c.isCalled(options.Card) {
 			others = append(others, c.name())
 			continue
 		}
-		err := c.objection(options)
+		err := c.unfit(options)
+		if err == nil && (options.Card == "" || options.SpareOnly) {
+			err = c.inUse()
+		}
 		if err == nil {
-			if err = take(&c); !errors.Is(err, radio.ErrBusy) {
+			if err = take(&c); !errors.Is(err, errLocked) {
 				return err
 			}
 		}
@@ -124,3 +156,5 @@ func choose(cards []card, options Options, take func(*card) error) error {
 }
 
 var errNoWiFi = fmt.Errorf("%w: this machine has none", radio.ErrNoCard)
+
+var errLocked = fmt.Errorf("%w: another airbridge has it", radio.ErrBusy)

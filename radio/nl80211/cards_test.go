@@ -11,7 +11,7 @@ import (
 )
 
 func fullCard(driver string, i netInterface) card {
-	return card{phyName: "phy-" + i.name, driver: driver, interfaces: []netInterface{i}, monitor: true, station: true, ap: true, softMAC: true}
+	return card{phyName: "phy-" + i.name, driver: driver, interfaces: []netInterface{i}, monitor: true, station: true, ap: true, ht: true, softMAC: true}
 }
 
 func TestChoose(t *testing.T) {
@@ -34,6 +34,7 @@ func TestChoose(t *testing.T) {
 		{"only the uplink", []card{uplink}, Options{}, "", "default route"},
 		{"only a connected card", []card{hotspot}, Options{}, "", "connected"},
 		{"the uplink by name", []card{alfa, uplink}, Options{Card: "uplink"}, "uplink", ""},
+		{"the uplink by name, if it is spare", []card{uplink}, Options{Card: "uplink", SpareOnly: true}, "", "default route"},
 		{"by address", []card{alfa, uplink}, Options{Card: "02:00:00:00:00:01"}, "uplink", ""},
 		{"by phy", []card{alfa, intel}, Options{Card: "phy-intel"}, "intel", ""},
 		{"a wrong name", []card{alfa}, Options{Card: "wlan9"}, "", "there is alfa"},
@@ -46,7 +47,7 @@ func TestChoose(t *testing.T) {
 		var taken string
 		err := choose(slices.Clone(c.cards), c.options, func(offered *card) error {
 			if offered.name() == "locked" {
-				return radio.ErrBusy
+				return errLocked
 			}
 			taken = offered.name()
 			return nil
@@ -75,5 +76,29 @@ func TestRawIsForCardsWithNoOtherWay(t *testing.T) {
 	}
 	if c.ap = false; c.info().Strategy != radio.Raw {
 		t.Error("with no kernel AP, the strategy should be raw")
+	}
+}
+
+func TestAbilities(t *testing.T) {
+	for _, c := range []struct {
+		driver string
+		edit   func(*card)
+		want   [3]Verdict
+	}{
+		{"mt76x0u", func(*card) {}, [3]Verdict{Yes, Yes, Yes}},
+		{"rtw89_8851bu", func(*card) {}, [3]Verdict{Yes, Yes, Doubtful}},
+		{"iwlwifi", func(*card) {}, [3]Verdict{Yes, No, No}},
+		{"ath9k", func(*card) {}, [3]Verdict{Yes, Unproven, Unproven}},
+		{"rtw88_8723ds", func(c *card) { c.ap = false }, [3]Verdict{Yes, Yes, No}},
+		{"mt7601u", func(c *card) { c.ap, c.activeMonitor = false, true }, [3]Verdict{Yes, Unproven, Unproven}},
+		{"rtl8187", func(c *card) { c.ht = false }, [3]Verdict{No, No, No}},
+		{"brcmfmac", func(c *card) { c.softMAC = false }, [3]Verdict{No, No, No}},
+		{"88x2bu", func(*card) {}, [3]Verdict{No, No, No}},
+	} {
+		card := fullCard(c.driver, netInterface{})
+		c.edit(&card)
+		if d := card.describe(); [3]Verdict{d.Scan.Verdict, d.Join.Verdict, d.Host.Verdict} != c.want || d.Join.Evidence == "" || d.Host.Evidence == "" {
+			t.Errorf("%s: %+v", c.driver, d)
+		}
 	}
 }

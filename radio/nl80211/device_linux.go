@@ -3,11 +3,7 @@ package nl80211
 import (
 	"errors"
 	"fmt"
-	"net"
 	"slices"
-
-	"github.com/jsimonetti/rtnetlink/v2"
-	"golang.org/x/sys/unix"
 
 	"airbridge/radio"
 )
@@ -37,10 +33,8 @@ func (u *undo) runIf(err *error) {
 }
 
 type device struct {
+	system
 	card card
-	// commands also owns our interfaces: the kernel deletes them when it closes.
-	commands *client
-	routing  *rtnetlink.Conn
 	// passive outlives a use, so that a raw join after a scan does not wait for a new one.
 	passive *monitor
 	undo    undo
@@ -49,50 +43,26 @@ type device struct {
 func open(options Options) (_ radio.Device, err error) {
 	d := &device{}
 	defer d.undo.runIf(&err)
-	if d.commands, err = dial(); err != nil {
-		return nil, err
-	}
-	d.undo.add(d.commands.Close)
-	if d.routing, err = rtnetlink.Dial(nil); err != nil {
-		return nil, explain("open a routing socket", err)
-	}
-	d.undo.add(d.routing.Close)
-	cards, err := probe(d.commands, d.routing)
+	cards, err := d.connect(&d.undo)
 	if err != nil {
 		return nil, err
 	}
-	if err := choose(cards, options, d.take); err != nil {
+	if _, err := d.restore(cards); err != nil && !errors.Is(err, radio.ErrPrivilege) {
+		options.warn(fmt.Errorf("a card that a killed airbridge left was not restored: %w", err))
+	}
+	if err := choose(cards, options, func(c *card) error { return d.take(c, options.warn) }); err != nil {
 		return nil, err
 	}
 	d.undo.add(d.dropPassive)
 	return d, nil
 }
 
-// take locks a card and sets its interfaces down: while one that is not a monitor is up, the card cannot be tuned.
-func (d *device) take(c *card) error {
-	// An abstract socket's name is held by one process at a time, and is freed when that dies.
-	lock, err := net.ListenPacket("unixgram", fmt.Sprint("@airbridge/phy", c.phy))
-	if errors.Is(err, unix.EADDRINUSE) {
-		return fmt.Errorf("%w: another airbridge has it", radio.ErrBusy)
-	} else if err != nil {
-		return explain("lock the card", err)
-	}
-	d.card = *c
-	d.undo.add(lock.Close)
-	for _, i := range c.interfaces {
-		if !i.up || i.monitor {
-			continue
-		}
-		if err := d.setLink("set "+i.name+" down", i.index, 0, unix.IFF_UP, nil); err != nil {
-			return err
-		}
-		d.undo.add(func() error { return d.setLink("set "+i.name+" up again", i.index, unix.IFF_UP, unix.IFF_UP, nil) })
+// Fault implements radio.Device.
+func (d *device) Fault() error {
+	if r := readRFKill(d.card.phyName); r.Soft || r.Hard {
+		return radio.ErrBlocked
 	}
 	return nil
-}
-
-func (d *device) setLink(what string, index, flags, change uint32, more *rtnetlink.LinkAttributes) error {
-	return explain(what, d.routing.Link.Set(&rtnetlink.LinkMessage{Index: index, Flags: flags, Change: change, Attributes: more}))
 }
 
 func (d *device) Info() radio.Info { return d.card.info() }

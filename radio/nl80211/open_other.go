@@ -2,12 +2,10 @@
 
 package nl80211
 
-import (
-	"fmt"
+import "airbridge/radio"
 
-	"airbridge/radio"
-)
+func open(Options) (radio.Device, error) { return nil, ErrNotLinux }
 
-func open(Options) (radio.Device, error) {
-	return nil, fmt.Errorf("%w: monitor mode and injection need Linux", radio.ErrNoCard)
-}
+func survey() (Machine, error) { return Machine{}, ErrNotLinux }
+
+func restore() ([]string, error) { return nil, ErrNotLinux }

@@ -42,7 +42,7 @@ func probe(c *client, routing *rtnetlink.Conn) ([]card, error) {
 }
 
 func driverOf(phyName string) string {
-	link, err := os.Readlink(filepath.Join("/sys/class/ieee80211", phyName, "device/driver"))
+	link, err := os.Readlink(sysfs(phyName, "device/driver"))
 	if err != nil {
 		return ""
 	}
@@ -66,6 +66,7 @@ func (c *card) merge(f fields) {
 	}
 	bands := f.nested(unix.NL80211_ATTR_WIPHY_BANDS)
 	for _, band := range []uint16{unix.NL80211_BAND_2GHZ, unix.NL80211_BAND_5GHZ} {
+		c.ht = c.ht || bands.nested(band).has(unix.NL80211_BAND_ATTR_HT_CAPA)
 		for _, entry := range bands.nested(band).nested(unix.NL80211_BAND_ATTR_FREQS) {
 			freq := parseFields(entry)
 			channel := dot11.ChannelAt(int(freq.uint32(unix.NL80211_FREQUENCY_ATTR_FREQ)))
@@ -113,6 +114,9 @@ func listInterfaces(c *client, routing *rtnetlink.Conn) (map[uint32][]netInterfa
 			}),
 		}
 		i.connected = !i.monitor && link.Flags&unix.IFF_LOWER_UP != 0
+		if alias := link.Attributes.Alias; alias != nil {
+			i.alias, i.loan = parseAlias(*alias)
+		}
 		copy(i.address[:], f[unix.NL80211_ATTR_MAC])
 		phy := f.uint32(unix.NL80211_ATTR_WIPHY)
 		interfaces[phy] = append(interfaces[phy], i)

@@ -26,7 +26,7 @@ func (a *Air) NewCard() *radio.Card { return radio.NewCard(a.NewDevice(Quirks{})
 func (a *Air) NewDevice(quirks Quirks) *Device {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	info := radio.Info{Name: fmt.Sprint("sim", a.cards), Driver: "sim", Strategy: radio.Raw, Channels: map[dot11.Channel]bool{}}
+	info := radio.Info{Name: fmt.Sprint("sim", a.cards), Driver: "sim", Address: dot11.MAC{2, 0, 0, 0, 0, byte(a.cards)}, Strategy: radio.Raw, Channels: map[dot11.Channel]bool{}}
 	a.cards++
 	if quirks.NoActiveMonitor {
 		info.Strategy = radio.Anchored
@@ -79,6 +79,9 @@ func (d *Device) Unplug() {
 		p.sink.Failed(radio.ErrDown)
 	}
 }
+
+// Fault returns nil: a simulated card has no switch.
+func (d *Device) Fault() error { return nil }
 
 // Close does nothing: a simulated card holds nothing between uses.
 func (d *Device) Close() error { return nil }

@@ -1,0 +1,62 @@
+package air
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"airbridge/ldn"
+	"airbridge/radio"
+)
+
+// resumePeriod is how often a card that has failed is tried again.
+const resumePeriod = time.Second
+
+// Resuming is a Medium whose watches wait out a card that is unplugged, switched off or set down. Links still end with
+// it. To come back after a replug, the cards' devices must be radio.Reopening ones. Run one watch at a time.
+type Resuming struct {
+	*Medium
+	// Tell is given the cause when a wait begins or has another cause, and nil when it ends.
+	Tell func(cause error)
+}
+
+// Watch implements ldn.Medium. Every network is gone while it waits.
+func (r Resuming) Watch(ctx context.Context) iter.Seq2[ldn.Sighting, error] {
+	return func(yield func(ldn.Sighting, error) bool) {
+		var waitingFor error
+		resumed := func() {
+			if waitingFor != nil {
+				waitingFor = nil
+				r.Tell(nil)
+			}
+		}
+		for ctx.Err() == nil {
+			var inRange ldn.Sightings
+			err := r.Explain(r.watch(ctx, resumed, func(news ldn.Sighting) bool {
+				inRange.Add(news)
+				return yield(news, nil)
+			}))
+			if err == nil {
+				return
+			}
+			if !errors.Is(err, radio.ErrDown) && !errors.Is(err, radio.ErrBlocked) && !errors.Is(err, radio.ErrBusy) {
+				yield(ldn.Sighting{}, err)
+				return
+			}
+			if waitingFor == nil || waitingFor.Error() != err.Error() {
+				waitingFor = err
+				r.Tell(err)
+			}
+			for _, s := range inRange {
+				if s.Gone = true; !yield(s, nil) {
+					return
+				}
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(resumePeriod):
+			}
+		}
+	}
+}

@@ -1,0 +1,145 @@
+package nl80211
+
+// Taking a card: lock it → note what its interfaces are doing → ask the daemons to let go → set the interfaces down.
+// Giving it back runs the other way, from the notes, whether or not the process that took it still lives.
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+
+	"github.com/jsimonetti/rtnetlink/v2"
+	"golang.org/x/sys/unix"
+
+	"airbridge/radio"
+	"airbridge/radio/daemons"
+)
+
+// owner names a card in locks and files. The kernel never gives its number to another.
+func (c *card) owner() string { return fmt.Sprint("phy", c.phy) }
+
+// lockName is that of an abstract socket, which one process at a time can hold, and which is freed when that dies.
+func (c *card) lockName() string { return "@airbridge/" + c.owner() }
+
+func (c *card) lock() (io.Closer, error) {
+	lock, err := net.ListenPacket("unixgram", c.lockName())
+	if errors.Is(err, unix.EADDRINUSE) {
+		return nil, errLocked
+	}
+	return lock, explain("lock the card", err)
+}
+
+func (c *card) isLocked() bool {
+	conn, err := net.Dial("unixgram", c.lockName())
+	return err == nil && conn.Close() == nil
+}
+
+// take makes a card ours. While an interface of its own other than a monitor is up, it cannot be tuned.
+// A daemon that cannot be asked is only a warning, as most give up on an interface that is down.
+func (d *device) take(c *card, warn func(error)) error {
+	lock, err := c.lock()
+	if err != nil {
+		return err
+	}
+	d.card = *c
+	d.undo.add(lock.Close)
+	d.undo.add(func() error { return d.giveBack(&d.card) })
+	bus := daemons.Connect()
+	defer bus.Close()
+	for n := range d.card.interfaces {
+		if i := &d.card.interfaces[n]; !i.monitor {
+			if err := d.borrow(bus, i, warn); err != nil {
+				return err
+			}
+		}
+	}
+	warn(bus.Shield(c.owner()))
+	return nil
+}
+
+func (s *system) borrow(bus *daemons.Bus, i *netInterface, warn func(error)) error {
+	holds, unasked := bus.Holds(i.name)
+	l := i.loan // One that is still there could not be undone, and says how things first were.
+	if l == nil {
+		l = &loan{Up: i.up, Holds: holds, Uplink: i.connected || i.defaultRoute}
+	}
+	alias, fits := l.alias(i.alias)
+	if !fits {
+		alias = i.alias
+		warn(fmt.Errorf("%s has too long an alias or configuration path to be restored if airbridge is killed", i.name))
+	}
+	if err := s.setLink("mark "+i.name+" as lent", i.index, 0, 0, &rtnetlink.LinkAttributes{Alias: &alias}); err != nil {
+		return err
+	}
+	i.loan = l
+	warn(unasked)
+	for _, h := range holds {
+		err := bus.Release(i.name, h)
+		if warn(err); errors.Is(err, daemons.ErrDenied) {
+			l.Holds = slices.DeleteFunc(slices.Clone(l.Holds), func(other daemons.Hold) bool { return other == h })
+		}
+	}
+	return s.setLink("set "+i.name+" down", i.index, 0, unix.IFF_UP, nil)
+}
+
+// giveBack undoes the loans of a card, whose lock the caller holds. One that cannot be undone is left for the next try.
+func (s *system) giveBack(c *card) (err error) {
+	bus := daemons.Connect()
+	defer bus.Close()
+	for n := range c.interfaces {
+		// What an unplugged card took with it needs no undoing.
+		if failure := s.repay(bus, &c.interfaces[n]); !errors.Is(failure, radio.ErrDown) {
+			err = errors.Join(err, failure)
+		}
+	}
+	return errors.Join(err, bus.Unshield(c.owner()))
+}
+
+func (s *system) repay(bus *daemons.Bus, i *netInterface) error {
+	if i.loan == nil {
+		return nil
+	}
+	// By now its name may be another interface's.
+	link, err := s.routing.Link.Get(i.index)
+	if err != nil {
+		return explain("find "+i.name, err)
+	}
+	if i.loan.Up {
+		// A radio that has been switched off since would have taken the interface down anyway.
+		if err := s.setLink("set "+i.name+" up again", i.index, unix.IFF_UP, unix.IFF_UP, nil); !errors.Is(err, radio.ErrBlocked) && err != nil {
+			return err
+		}
+	}
+	for _, h := range slices.Backward(i.loan.Holds) {
+		if err := bus.Renew(link.Attributes.Name, h); err != nil {
+			return err
+		}
+	}
+	if err := s.setLink("mark "+i.name+" as given back", i.index, 0, 0, &rtnetlink.LinkAttributes{Alias: &i.alias}); err != nil {
+		return err
+	}
+	i.up, i.connected, i.loan = i.loan.Up, i.loan.Uplink, nil
+	return nil
+}
+
+// restore gives back the cards that a killed process left, and returns their names.
+func (s *system) restore(cards []card) (restored []string, err error) {
+	for n := range cards {
+		c := &cards[n]
+		if !c.isLent() {
+			continue
+		}
+		lock, failure := c.lock()
+		if errors.Is(failure, errLocked) {
+			continue
+		} else if failure == nil {
+			failure = errors.Join(s.giveBack(c), lock.Close())
+		}
+		if err = errors.Join(err, failure); failure == nil {
+			restored = append(restored, c.name())
+		}
+	}
+	return restored, err
+}
