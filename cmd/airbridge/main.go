@@ -25,7 +25,10 @@ func main() {
 	// Each of these must leave the network and give the card back. A second one ends the process at once.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	context.AfterFunc(ctx, stop)
-	os.Exit(run(ctx, os.Args[1:], &app{&display{stdout: os.Stdout, stderr: os.Stderr}, os.Stdin, nl80211.Open}))
+	os.Exit(run(ctx, os.Args[1:], &app{
+		display: &display{stdout: os.Stdout, stderr: os.Stderr}, stdin: os.Stdin,
+		openDevice: nl80211.Open, survey: nl80211.Survey, restore: nl80211.Restore,
+	}))
 }
 
 // app is what the commands share.
@@ -33,12 +36,15 @@ type app struct {
 	*display
 	stdin      io.Reader
 	openDevice func(nl80211.Options) (radio.Device, error)
+	survey     func() (nl80211.Machine, error)
+	restore    func() ([]string, error)
 }
 
 func run(ctx context.Context, args []string, a *app) int {
 	root := &cobra.Command{
 		Use:           "airbridge",
 		Short:         "Scan, join, host and capture the Nintendo Switch's local wireless networks",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -51,8 +57,9 @@ func run(ctx context.Context, args []string, a *app) int {
 	started := false
 	root.AddCommand(
 		a.demoCommand(), a.scanCommand(), a.joinCommand(), a.hostCommand(), a.captureCommand(), a.decodeCommand(), a.titlesCommand(),
-		a.bridgeCommand(), a.sunriseCommand(),
+		a.bridgeCommand(), a.sunriseCommand(), a.doctorCommand(), a.manualCommand(),
 	)
+	a.useDefaults(root)
 	noteStart(root, &started)
 	command, err := root.ExecuteContextC(ctx)
 	switch {
@@ -62,7 +69,7 @@ func run(ctx context.Context, args []string, a *app) int {
 		}
 	case errors.Is(err, syscall.EPIPE): // Whoever read our output has had enough.
 		return 0
-	case !started, errors.Is(err, errUsage):
+	case !started && !errors.Is(err, errDefaults), errors.Is(err, errUsage):
 		a.usageFailure(command.CommandPath(), err)
 		return exitUsage
 	}

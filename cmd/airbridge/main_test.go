@@ -28,6 +28,9 @@ type machine struct {
 	// noCard is what opening a card fails with.
 	noCard error
 	stdin  io.Reader
+	// open, if set, opens the cards, and system is what doctor finds.
+	open   func(nl80211.Options) (radio.Device, error)
+	system nl80211.Machine
 }
 
 func keyFile(names ...string) (text string) {
@@ -71,11 +74,19 @@ type result struct {
 func (m *machine) start(args ...string) *result {
 	ctx, cancel := context.WithCancel(m.Context())
 	r, noCard, stdin := &result{T: m.T, args: args, interrupt: cancel, done: make(chan struct{})}, m.noCard, m.stdin
+	open, system := m.open, m.system
 	go func() {
 		defer close(r.done)
-		r.status = run(ctx, args, &app{&display{stdout: &r.stdout, stderr: &r.stderr}, stdin, func(nl80211.Options) (radio.Device, error) {
-			return m.air.NewDevice(sim.Quirks{}), noCard
-		}})
+		r.status = run(ctx, args, &app{
+			display: &display{stdout: &r.stdout, stderr: &r.stderr}, stdin: stdin,
+			openDevice: func(options nl80211.Options) (radio.Device, error) {
+				if open != nil {
+					return open(options)
+				}
+				return m.air.NewDevice(sim.Quirks{}), noCard
+			},
+			survey: func() (nl80211.Machine, error) { return system, noCard },
+		})
 	}()
 	m.Cleanup(func() { r.stop() })
 	select {
