@@ -7,7 +7,7 @@ import (
 
 // cardEvent says that a bridge has lost a card, or has it again.
 type cardEvent struct {
-	Cause string `json:"cause,omitempty"`
+	Cause string `json:"cause"`
 	Fix   string `json:"fix,omitempty"`
 }
 

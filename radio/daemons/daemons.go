@@ -60,7 +60,11 @@ var table = []daemon{
 }
 
 // Bus is the system's message bus. On a machine without one, no daemon holds anything.
-type Bus struct{ conn *dbus.Conn }
+// It is not safe for concurrent use.
+type Bus struct {
+	conn    *dbus.Conn
+	present map[string]bool
+}
 
 // Connect returns the Bus, which must be closed.
 func Connect() *Bus {
@@ -68,7 +72,7 @@ func Connect() *Bus {
 	if err != nil {
 		return &Bus{}
 	}
-	return &Bus{conn}
+	return &Bus{conn, map[string]bool{}}
 }
 
 // Close leaves the bus.

@@ -3,6 +3,8 @@ package daemons
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"path"
 
 	"github.com/godbus/dbus/v5"
@@ -26,9 +28,26 @@ var meanings = map[string]error{
 	"*.InterfaceUnknown": errAbsent,
 }
 
+// has reports whether a daemon is on the bus, and in our network namespace. The bus spans them all, and in another
+// the same name is another interface, which may be the uplink.
+func (b *Bus) has(service string) bool {
+	if b.conn == nil {
+		return false
+	}
+	if _, known := b.present[service]; !known {
+		var process uint32
+		err := b.conn.BusObject().Call("org.freedesktop.DBus.GetConnectionUnixProcessID", 0, service).Store(&process)
+		// Each namespace has its own such file, which anyone may look at unless /proc hides other users' processes.
+		theirs, hidden := os.Stat(fmt.Sprintf("/proc/%d/net/dev", process))
+		ours, _ := os.Stat("/proc/self/net/dev")
+		b.present[service] = err == nil && (hidden != nil || os.SameFile(theirs, ours))
+	}
+	return b.present[service]
+}
+
 // call runs a method, by its full name. A daemon that is not running is not started for it.
 func (o object) call(method string, args ...any) *dbus.Call {
-	if o.bus.conn == nil {
+	if !o.bus.has(o.service) {
 		return &dbus.Call{Err: errAbsent}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)

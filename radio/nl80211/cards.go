@@ -36,7 +36,7 @@ func (o Options) warn(err error) {
 var ErrNotLinux = fmt.Errorf("%w: monitor mode and injection need Linux", radio.ErrNoCard)
 
 // Open takes a card from the system until the device is closed. Meanwhile the network daemons let go of the card's own
-// interfaces, and those are down. First it gives back any card that a killed process left.
+// interfaces, and those are down. It also gives back any card that a killed process left.
 func Open(options Options) (radio.Device, error) { return open(options) }
 
 // card is what the system says about a card.
@@ -112,7 +112,7 @@ func (c *card) inUse() error {
 		if i.defaultRoute {
 			return errors.New("it carries the machine's default route; name it to use it anyway")
 		}
-		if i.connected {
+		if i.connected || i.loan != nil && i.loan.Uplink {
 			return errors.New("it is connected to a network; name it to use it anyway")
 		}
 	}

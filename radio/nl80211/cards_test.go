@@ -35,6 +35,7 @@ func TestChoose(t *testing.T) {
 		{"only a connected card", []card{hotspot}, Options{}, "", "connected"},
 		{"the uplink by name", []card{alfa, uplink}, Options{Card: "uplink"}, "uplink", ""},
 		{"the uplink by name, if it is spare", []card{uplink}, Options{Card: "uplink", SpareOnly: true}, "", "default route"},
+		{"an uplink that a killed process left", []card{fullCard("ath9k", netInterface{loan: &loan{Uplink: true}})}, Options{}, "", "connected"},
 		{"by address", []card{alfa, uplink}, Options{Card: "02:00:00:00:00:01"}, "uplink", ""},
 		{"by phy", []card{alfa, intel}, Options{Card: "phy-intel"}, "intel", ""},
 		{"a wrong name", []card{alfa}, Options{Card: "wlan9"}, "", "there is alfa"},

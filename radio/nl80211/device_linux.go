@@ -47,10 +47,12 @@ func open(options Options) (_ radio.Device, err error) {
 	if err != nil {
 		return nil, err
 	}
+	// The card that is taken keeps the loan that a killed process left, which spares the daemons a round trip.
+	err = choose(cards, options, func(c *card) error { return d.take(c, options.warn) })
 	if _, err := d.restore(cards); err != nil && !errors.Is(err, radio.ErrPrivilege) {
 		options.warn(fmt.Errorf("a card that a killed airbridge left was not restored: %w", err))
 	}
-	if err := choose(cards, options, func(c *card) error { return d.take(c, options.warn) }); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	d.undo.add(d.dropPassive)

@@ -82,7 +82,7 @@ func (d *device) addAnchor(u *undo, kind uint32, address dot11.MAC) (*net.Interf
 func (d *device) switchOn(index int, family, setting string) (err error) {
 	for try := 0; try == 0 || try == 1 && errors.Is(err, os.ErrNotExist); try++ {
 		var link rtnetlink.LinkMessage
-		if link, err = d.routing.Link.Get(uint32(index)); err == nil {
+		if link, err = d.link(uint32(index)); err == nil {
 			err = os.WriteFile(filepath.Join("/proc/sys/net", family, "conf", link.Attributes.Name, setting), []byte("1"), 0)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 type loan struct {
 	Up    bool           `json:"up,omitempty"`
 	Holds []daemons.Hold `json:"holds,omitempty"`
-	// Uplink says that it was connected, and so will be again soon after it is given back.
+	// Uplink says that it was connected, so that the next process does not take it for a spare.
 	Uplink bool `json:"uplink,omitempty"`
 }
 

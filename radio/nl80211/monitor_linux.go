@@ -133,9 +133,9 @@ func (m *monitor) SetFilter(filter dot11.Filter) error {
 }
 
 func (m *monitor) Traffic() (uint64, error) {
-	link, err := m.device.routing.Link.Get(m.index)
+	link, err := m.device.link(m.index)
 	if err != nil {
-		return 0, explain("read the monitor's counters", err)
+		return 0, err
 	}
 	return link.Attributes.Stats64.RXBytes, nil
 }

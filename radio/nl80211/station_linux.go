@@ -74,7 +74,7 @@ func (s *station) handle(command uint8, f fields) {
 
 // whyDropped tells the two reasons for which the kernel itself ends an association apart.
 func (s *station) whyDropped() error {
-	if link, err := s.device.routing.Link.Get(s.index); err != nil || link.Flags&unix.IFF_UP == 0 {
+	if link, err := s.device.link(s.index); err != nil || link.Flags&unix.IFF_UP == 0 {
 		return radio.ErrDown
 	}
 	return radio.ErrSignalLost

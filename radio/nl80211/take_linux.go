@@ -4,6 +4,7 @@ package nl80211
 // Giving it back runs the other way, from the notes, whether or not the process that took it still lives.
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -43,8 +44,11 @@ func (d *device) take(c *card, warn func(error)) error {
 	if err != nil {
 		return err
 	}
-	d.card = *c
 	d.undo.add(lock.Close)
+	if err := d.refresh(c); err != nil {
+		return err
+	}
+	d.card = *c
 	d.undo.add(func() error { return d.giveBack(&d.card) })
 	bus := daemons.Connect()
 	defer bus.Close()
@@ -59,11 +63,20 @@ func (d *device) take(c *card, warn func(error)) error {
 	return nil
 }
 
+// refresh reads a card's interfaces again once it is locked. Until then another process may have been giving it back.
+func (s *system) refresh(c *card) error {
+	interfaces, err := listInterfaces(s.commands, s.routing)
+	c.interfaces = interfaces[c.phy]
+	return err
+}
+
 func (s *system) borrow(bus *daemons.Bus, i *netInterface, warn func(error)) error {
 	holds, unasked := bus.Holds(i.name)
-	l := i.loan // One that is still there could not be undone, and says how things first were.
-	if l == nil {
-		l = &loan{Up: i.up, Holds: holds, Uplink: i.connected || i.defaultRoute}
+	l := cmp.Or(i.loan, &loan{Up: i.up, Uplink: i.connected || i.defaultRoute})
+	for _, h := range holds {
+		if !slices.Contains(l.Holds, h) {
+			l.Holds = append(l.Holds, h)
+		}
 	}
 	alias, fits := l.alias(i.alias)
 	if !fits {
@@ -78,7 +91,7 @@ func (s *system) borrow(bus *daemons.Bus, i *netInterface, warn func(error)) err
 	for _, h := range holds {
 		err := bus.Release(i.name, h)
 		if warn(err); errors.Is(err, daemons.ErrDenied) {
-			l.Holds = slices.DeleteFunc(slices.Clone(l.Holds), func(other daemons.Hold) bool { return other == h })
+			l.Holds = slices.DeleteFunc(l.Holds, func(other daemons.Hold) bool { return other == h })
 		}
 	}
 	return s.setLink("set "+i.name+" down", i.index, 0, unix.IFF_UP, nil)
@@ -102,9 +115,9 @@ func (s *system) repay(bus *daemons.Bus, i *netInterface) error {
 		return nil
 	}
 	// By now its name may be another interface's.
-	link, err := s.routing.Link.Get(i.index)
+	link, err := s.link(i.index)
 	if err != nil {
-		return explain("find "+i.name, err)
+		return err
 	}
 	if i.loan.Up {
 		// A radio that has been switched off since would have taken the interface down anyway.
@@ -117,11 +130,7 @@ func (s *system) repay(bus *daemons.Bus, i *netInterface) error {
 			return err
 		}
 	}
-	if err := s.setLink("mark "+i.name+" as given back", i.index, 0, 0, &rtnetlink.LinkAttributes{Alias: &i.alias}); err != nil {
-		return err
-	}
-	i.up, i.connected, i.loan = i.loan.Up, i.loan.Uplink, nil
-	return nil
+	return s.setLink("mark "+i.name+" as given back", i.index, 0, 0, &rtnetlink.LinkAttributes{Alias: &i.alias})
 }
 
 // restore gives back the cards that a killed process left, and returns their names.
@@ -135,7 +144,7 @@ func (s *system) restore(cards []card) (restored []string, err error) {
 		if errors.Is(failure, errLocked) {
 			continue
 		} else if failure == nil {
-			failure = errors.Join(s.giveBack(c), lock.Close())
+			failure = errors.Join(s.refresh(c), s.giveBack(c), lock.Close())
 		}
 		if err = errors.Join(err, failure); failure == nil {
 			restored = append(restored, c.name())
