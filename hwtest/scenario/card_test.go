@@ -54,6 +54,19 @@ func TestCardIsCleanAfterAKill(t *testing.T) {
 	}
 }
 
+func TestCardLeftByAKillIsRestoredByTheNextStart(t *testing.T) {
+	twoCards.run(t, "ip", "link", "set", "wlan3", "up")
+	defer twoCards.run(t, "ip", "link", "set", "wlan3", "down")
+	twoCards.airbridge(t, "host", "--title", protocol1, "--channel", "1", "--via", "air:wlan3").seated().signal(os.Kill)
+	if twoCards.isUp(t, "wlan3") {
+		t.Error("wlan3 was not taken")
+	}
+	twoCards.airbridge(t, "scan", "--duration", "100ms", "--via", "air:wlan4").fails("nothing heard")
+	if !twoCards.isUp(t, "wlan3") || strings.Contains(twoCards.run(t, "ip", "link"), "alias") {
+		t.Errorf("not as it was: %s", twoCards.run(t, "ip", "link"))
+	}
+}
+
 func TestCardIsNeverTheUplink(t *testing.T) {
 	twoCards.run(t, "sh", "-ec", "ip link set wlan3 up; ip link set wlan4 up; ip address add 192.168.77.2/24 dev wlan3; ip route add default via 192.168.77.1")
 	defer twoCards.run(t, "sh", "-ec", "ip address flush dev wlan3; ip link set wlan3 down; ip link set wlan4 down")

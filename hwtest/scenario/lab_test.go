@@ -36,17 +36,35 @@ const (
 	twoCards machine = "two-cards"
 )
 
-func TestMain(m *testing.M) {
-	if _, err := os.Stat("/sys/class/net/hwsim0"); err != nil {
-		log.Fatal("these tests reconfigure the machine, and run only in the guest of hwtest/run")
+// realCards are the two interfaces that "hwtest/run cards" names, whose cards become those of first and second.
+var realCards = strings.Fields(os.Getenv("AIRBRIDGE_CARDS"))
+
+// phys returns the cards that the machines get, in their order.
+func phys() (names []string) {
+	for _, card := range realCards {
+		name, err := os.ReadFile("/sys/class/net/" + card + "/phy80211/name")
+		if err != nil {
+			log.Fatalf("%s is no Wi-Fi interface: %v", card, err)
+		}
+		names = append(names, strings.TrimSpace(string(name)))
 	}
-	script := "set -e; ip link set hwsim0 up"
+	if len(names) == 2 {
+		return names
+	}
+	if exec.Command("ip", "link", "set", "hwsim0", "up").Run() != nil {
+		log.Fatal("these tests reconfigure the machine, and run only through hwtest/run")
+	}
+	return []string{"phy0", "phy1", "phy2", "phy3", "phy4"}
+}
+
+func TestMain(m *testing.M) {
+	script := "set -e"
 	for _, name := range []machine{first, second, third, twoCards} {
 		script += fmt.Sprintf("; ip netns add %s; ip -n %[1]s link set lo up", name)
 		script += fmt.Sprintf("; ip netns exec %s sh -c 'echo 0 >/proc/sys/net/ipv4/icmp_echo_ignore_broadcasts'", name)
 	}
-	for phy, name := range []machine{first, second, third, twoCards, twoCards} {
-		script += fmt.Sprintf("; iw phy phy%d set netns name %s", phy, name)
+	for i, phy := range phys() {
+		script += fmt.Sprintf("; iw phy %s set netns name %s", phy, []machine{first, second, third, twoCards, twoCards}[i])
 	}
 	if out, err := exec.Command("sh", "-c", script).CombinedOutput(); err != nil {
 		log.Fatalf("%v: %s", err, out)

@@ -41,7 +41,11 @@ func boot(ctx context.Context, i image, p plan, bin, out string, console io.Writ
 	if err != nil {
 		return err
 	}
-	words := []string{"env", "PATH=/run/bin:/usr/sbin:/usr/bin:/sbin:/bin", "TMPDIR=/run"}
+	daemons, err := fetchDaemons(ctx)
+	if err != nil {
+		return err
+	}
+	words := []string{"env", "PATH=/run/bin:/usr/sbin:/usr/bin:/sbin:/bin", "TMPDIR=/run", quote("AIRBRIDGE_DAEMONS=" + daemons)}
 	for _, name := range []string{"AIRBRIDGE_VECTORS", "AIRBRIDGE_REQUIRE_VECTORS"} {
 		words = append(words, quote(name+"="+os.Getenv(name)))
 	}

@@ -37,8 +37,14 @@ func (k kernel) fetch(ctx context.Context) (image, error) {
 		return i, nil
 	}
 	log.Printf("fetching linux-image-%s", i.version)
-	_, err = output(exec.CommandContext(ctx, "bash", "-euc", unpackScript, "unpack", i.root, i.version))
-	return i, err
+	return i, unpack(ctx, i.root, i.version, "linux-image-"+i.version)
+}
+
+// unpack downloads packages and unpacks them into a new folder. With a kernel's version it indexes the modules, and
+// without one it gathers everything under usr, as the machine has it.
+func unpack(ctx context.Context, root, kernelVersion string, packages ...string) error {
+	_, err := output(exec.CommandContext(ctx, "bash", append([]string{"-euc", unpackScript, "unpack", root, kernelVersion}, packages...)...))
+	return err
 }
 
 // unpackScript gives the folder its name only when it is complete.
@@ -47,9 +53,12 @@ mkdir -p "$(dirname "$1")"
 partial=$(mktemp -d "$1.XXXXXX")
 trap 'rm -rf "$partial"' EXIT
 cd "$partial"
-apt-get download -qq "linux-image-$2"
-dpkg-deb -x ./*.deb root
+apt-get download -qq "${@:3}"
+for package in ./*.deb; do dpkg-deb -x "$package" root; done
+if [ -z "$2" ]; then
+  for old in bin sbin lib; do [ ! -d "root/$old" ] || cp -al "root/$old" root/usr/; done
+fi
 [ -e root/lib ] || ln -s usr/lib root/lib
-depmod -b root "$2"
+[ -z "$2" ] || depmod -b root "$2"
 mv -T root "$1"
 `
