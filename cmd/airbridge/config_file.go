@@ -31,7 +31,7 @@ func readDefaults(r io.Reader, root *cobra.Command) (defaults, error) {
 	err = toml.Unmarshal(text, &table)
 	if decoding, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := decoding.Position()
-		return nil, fmt.Errorf("line %d: %s; text needs quotes, as in title = 'mk8d'", line, strings.TrimPrefix(decoding.Error(), "toml: "))
+		return nil, fmt.Errorf("line %d: %s; a setting is a line such as title = 'mk8d'", line, strings.TrimPrefix(decoding.Error(), "toml: "))
 	} else if err != nil {
 		return nil, err
 	}

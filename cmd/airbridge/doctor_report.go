@@ -85,7 +85,7 @@ func newCardReport(c *nl80211.Card, name string) cardReport {
 		r.RemoteSeats = 1
 	}
 	if c.Host.Verdict != nl80211.No {
-		r.Guests = ldn.MaxMembers - 1
+		r.Guests = min(c.Stations, ldn.MaxMembers-1)
 	}
 	return r
 }
@@ -100,7 +100,7 @@ func (r cardReport) details() []string {
 	}
 	rows := [][]string{row("scan", r.Scan), row("capture", r.Capture), row("join", r.Join), row("host", r.Host), {
 		"", "remote seats", fmt.Sprint(r.RemoteSeats), "in a console's game each remote player needs a card, which acknowledges one address",
-	}}
+	}, {"", "guests", fmt.Sprint(r.Guests), "consoles in a game that is hosted elsewhere"}}
 	if r.Advice != "" {
 		rows = append(rows, []string{"", "advice", "", r.Advice})
 	}

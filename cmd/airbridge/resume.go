@@ -29,7 +29,7 @@ func (e cardEvent) details() []string { return fixLines(e.Fix) }
 
 // resuming returns the air for a bridge, whose other side stays open while a card is away.
 func (a *app) resuming(medium *air.Medium) ldn.Medium {
-	return air.Resuming{Medium: medium, Tell: func(cause error) {
+	return &air.Resuming{Medium: medium, Tell: func(cause error) {
 		if cause == nil {
 			a.show(cardEvent{})
 		} else {

@@ -40,6 +40,26 @@ func TestMachineCommandsEndWithTheCause(t *testing.T) {
 	}
 }
 
+func TestMachineMirrorComesBack(t *testing.T) {
+	inSelection(t, false)
+	m := newMachine(t)
+	card := m.newStick(t, "stick")
+	bridge := m.airbridge(t, "bridge", "air", "ryuldn", "--title", protocol1, "--channel", "6")
+	bridge.await("listening")
+	_, room := gameTitle()
+	check(t, ryuPeer(t, m, "127.0.0.1")().Host(room))
+	bridge.await("mirror_opened")
+	first.console(t).seated().await("satisfied")
+	card.pull()
+	lost := bridge.await("card_lost")
+	bridge.await("mirror_failed")
+	card.plug()
+	bridge.await("card_back")
+	bridge.await("mirror_opened", func(e event) bool { return e.at.After(lost.at) })
+	second.console(t).seated().await("satisfied")
+	bridge.stop()
+}
+
 // shrinkEventBuffers leaves a program's generic netlink sockets room for an event or two.
 func (p *process) shrinkEventBuffers() {
 	handle, err := unix.PidfdOpen(p.command.Process.Pid, 0)

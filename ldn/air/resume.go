@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"sync"
 	"time"
 
 	"airbridge/ldn"
@@ -19,21 +20,40 @@ type Resuming struct {
 	*Medium
 	// Tell is given the cause when a wait begins or has another cause, and nil when it ends.
 	Tell func(cause error)
+
+	mu sync.Mutex
+	// told is the cause of the wait, or empty.
+	told string
+}
+
+func (r *Resuming) tell(cause error) {
+	text := ""
+	if cause != nil {
+		text = cause.Error()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if text != r.told {
+		r.told = text
+		r.Tell(cause)
+	}
+}
+
+// Host implements ldn.Medium. A card that comes back may be taken to host before any watch has tried it.
+func (r *Resuming) Host(ctx context.Context, network ldn.Network, admit ldn.Admit) (ldn.Hosted, error) {
+	hosted, err := r.Medium.Host(ctx, network, admit)
+	if err == nil {
+		r.tell(nil)
+	}
+	return hosted, r.Explain(err)
 }
 
 // Watch implements ldn.Medium. Every network is gone while it waits.
-func (r Resuming) Watch(ctx context.Context) iter.Seq2[ldn.Sighting, error] {
+func (r *Resuming) Watch(ctx context.Context) iter.Seq2[ldn.Sighting, error] {
 	return func(yield func(ldn.Sighting, error) bool) {
-		var waitingFor error
-		resumed := func() {
-			if waitingFor != nil {
-				waitingFor = nil
-				r.Tell(nil)
-			}
-		}
 		for ctx.Err() == nil {
 			var inRange ldn.Sightings
-			err := r.Explain(r.watch(ctx, resumed, func(news ldn.Sighting) bool {
+			err := r.Explain(r.watch(ctx, func() { r.tell(nil) }, func(news ldn.Sighting) bool {
 				inRange.Add(news)
 				return yield(news, nil)
 			}))
@@ -44,10 +64,7 @@ func (r Resuming) Watch(ctx context.Context) iter.Seq2[ldn.Sighting, error] {
 				yield(ldn.Sighting{}, err)
 				return
 			}
-			if waitingFor == nil || waitingFor.Error() != err.Error() {
-				waitingFor = err
-				r.Tell(err)
-			}
+			r.tell(err)
 			for _, s := range inRange {
 				if s.Gone = true; !yield(s, nil) {
 					return

@@ -35,7 +35,7 @@ func TestResumingWaitsForAReplug(t *testing.T) {
 		tell := func(cause error) {
 			story = append(story, map[bool]string{true: "lost", false: "back"}[errors.Is(cause, radio.ErrDown)])
 		}
-		for news, err := range (Resuming{m, tell}).Watch(ctx) {
+		for news, err := range (&Resuming{Medium: m, Tell: tell}).Watch(ctx) {
 			l.check(err)
 			story = append(story, map[bool]string{true: "gone", false: "heard"}[news.Gone])
 		}
@@ -51,7 +51,7 @@ func TestResumingEndsOnOtherFaults(t *testing.T) {
 	inLab(t, sim.Config{}, func(l *lab) {
 		m := l.medium()
 		m.config.Channels = append(m.config.Channels, 165)
-		if _, err := ldn.Scan(l.Context(), Resuming{m, func(cause error) { l.Error(cause) }}, time.Minute); !errors.Is(err, radio.ErrUnsupported) {
+		if _, err := ldn.Scan(l.Context(), &Resuming{Medium: m, Tell: func(cause error) { l.Error(cause) }}, time.Minute); !errors.Is(err, radio.ErrUnsupported) {
 			l.Error(err)
 		}
 	})

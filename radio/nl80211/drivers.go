@@ -20,6 +20,8 @@ type driver struct {
 	// join and host are left out where nobody has reported.
 	join, host Ability
 	advice     string
+	// stations is the most that its access point takes, where that is fewer than a game has.
+	stations int
 	// hangs marks drivers that can freeze the machine when an interface is added.
 	hangs bool
 	// deafWhenActive marks drivers that offer an active monitor and then receive nothing.
@@ -54,6 +56,8 @@ var drivers = []driver{
 		host:   Ability{No, "another project reports that it does not acknowledge data as an access point"},
 		advice: "a second card as its monitor, --via air:THIS+OTHER, may let it join",
 	},
+	// Its eight slots are shared with the access point and the monitor.
+	{pattern: "ath9k_htc", stations: 6},
 	{pattern: "mac80211_hwsim", join: simulated, host: simulated},
 	// The kernel's own Realtek drivers are named much like the vendor's below.
 	{pattern: "rtl8xxxu"},

@@ -28,6 +28,8 @@ type Card struct {
 	radio.Info
 	// Scan holds for capturing too.
 	Scan, Join, Host Ability
+	// Stations is the most that can associate with it.
+	Stations int
 	// Advice is particular to the driver.
 	Advice string
 	// Unfit says why it is never taken, and InUse why it is not taken unless it is named.
@@ -80,7 +82,7 @@ func (c *Card) ListenOnly(channels []dot11.Channel) []dot11.Channel {
 // describe says what the card's features and its driver's record allow.
 func (c *card) describe() Card {
 	d := driverNamed(c.driver)
-	out := Card{Info: c.info(), Advice: d.advice, Unfit: c.unfit(Options{}), InUse: c.inUse()}
+	out := Card{Info: c.info(), Stations: cmp.Or(d.stations, radio.MaxStations), Advice: d.advice, Unfit: c.unfit(Options{}), InUse: c.inUse()}
 	switch {
 	case out.Unfit != nil:
 		out.Scan = Ability{No, out.Unfit.Error()}

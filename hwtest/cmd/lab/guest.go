@@ -21,7 +21,7 @@ var (
 )
 
 // guestPatience bounds one boot, with all its tests.
-const guestPatience = 15 * time.Minute
+const guestPatience = 30 * time.Minute
 
 func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
@@ -49,7 +49,7 @@ func boot(ctx context.Context, i image, p plan, bin, out string, console io.Writ
 	for _, name := range []string{"AIRBRIDGE_VECTORS", "AIRBRIDGE_REQUIRE_VECTORS"} {
 		words = append(words, quote(name+"="+os.Getenv(name)))
 	}
-	words = append(words, "scenario", "-test.v", "-test.timeout=14m")
+	words = append(words, "scenario", "-test.v", "-test.timeout=29m")
 	for _, flag := range p.testFlags {
 		words = append(words, quote(flag))
 	}
