@@ -149,7 +149,7 @@ func (a *app) withSide(ctx context.Context, f mediumFlags, via endpoint, at *sit
 		at.hasAir, at.seats = true, min(at.seats, len(via.cards()))
 		return a.withAir(ctx, &f, true, func(ctx context.Context, medium *air.Medium) error {
 			_, channels, _ := f.check() // They have just been checked.
-			side.Medium, side.Channel, side.Late = medium, cmp.Or(channels...), a.loadLatePlayers()
+			side.Medium, side.Channel, side.Late = a.resuming(medium), cmp.Or(channels...), a.loadLatePlayers()
 			return work(ctx)
 		})
 	}

@@ -39,7 +39,7 @@ const (
 	fixKeys       = "dump prod.keys from your own console, and put it in ~/.switch/ or name it with --keys FILE"
 	fixPassphrase = "give --passphrase, --passphrase-hex or --title, or a file of guesses with --try"
 	fixGameKey    = "give --game-key or --title, or a file of guesses with --try"
-	fixManager    = "keep NetworkManager, wpa_supplicant and iwd off this card; docs/radio.md says how"
+	fixManager    = "run \"airbridge doctor\" to see what else uses the card"
 	fixRange      = "check that the console still shows its room, and move the card closer to it"
 )
 
@@ -52,7 +52,7 @@ type remedy struct {
 func is(target error) func(error) bool { return func(err error) bool { return errors.Is(err, target) } }
 
 // remedies is searched from the top.
-var remedies = slices.Concat(roomRemedies, bridgeRemedies, mediaRemedies, radioRemedies, piaRemedies, sunriseRemedies())
+var remedies = slices.Concat(machineRemedies, roomRemedies, bridgeRemedies, mediaRemedies, radioRemedies, piaRemedies, sunriseRemedies())
 
 var radioRemedies = []remedy{
 	{is(keys.ErrNoKeys), "keys", fixKeys},

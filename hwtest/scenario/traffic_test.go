@@ -122,7 +122,9 @@ type recording struct {
 
 func record(t *testing.T) recording {
 	r := recording{t, strings.ReplaceAll(t.Name(), "/", "-")}
-	recordInterface(t, "hwsim0", layers.LinkTypeIEEE80211Radio, r.name+".pcap")
+	if len(realCards) == 0 {
+		recordInterface(t, "hwsim0", layers.LinkTypeIEEE80211Radio, r.name+".pcap")
+	}
 	return r
 }
 

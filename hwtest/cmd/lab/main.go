@@ -36,6 +36,9 @@ var scenarios = map[string]string{
 	"emulator":      "TestEmulator.*",
 	"console":       "TestConsole.*",
 	"pia":           "TestPia.*",
+
+	"shared-machine": "TestMachine.*",
+	"hwcheck":        "TestHardware.*",
 }
 
 // benchmarks are those that run outside a guest. That of the radio goes on in the guests.
