@@ -22,7 +22,7 @@ type netGuest struct {
 	requestAt, giveUp time.Duration
 	extended, redrawn bool
 	update            uint16
-	fragments         assembly
+	fragments         message.Assembly
 	released          bool
 }
 
@@ -103,7 +103,7 @@ func (g *netGuest) hostMigrates(toUs bool) {
 
 func (g *netGuest) onUpdate(m *message.SessionUpdate) Drop {
 	if m.Count > 1 {
-		data := g.fragments.add(m.Sequence, m.Index, m.Count, m.Fragment)
+		data := g.fragments.Add(m.Sequence, m.Index, m.Count, m.Fragment)
 		if data == nil {
 			return ""
 		}

@@ -25,14 +25,8 @@ func OverLDN(link ldn.Link, title titles.Title) (Transport, error) {
 	if err := Check(title); err != nil {
 		return nil, err
 	}
-	t, n, key := &ldnTransport{link: link, family: Dialect(title.Pia).Family}, link.Network(), packet.Key(title.GameKey)
-	if title.GameKeySeeded {
-		key = key.Seeded(n.Host().AppVersion)
-	}
-	_, _, err := SplitAppData(t.family, n.AppData)
-	if err == nil {
-		t.keys, err = packet.DeriveLDNSession(t.family, key, n.ID.Session, n.AppData)
-	}
+	keys, err := LDNKeys(title, new(link.Network()))
+	t := &ldnTransport{link: link, family: Dialect(title.Pia).Family, keys: keys}
 	if err == nil {
 		t.socket, err = ldn.NewSockets(link).Listen(LDNPort)
 	}
@@ -40,6 +34,18 @@ func OverLDN(link ldn.Link, title titles.Title) (Transport, error) {
 		return nil, err
 	}
 	return t, nil
+}
+
+// LDNKeys returns the key and the IV rule of a network's session. The title must have passed Check.
+func LDNKeys(title titles.Title, n *ldn.Network) (*packet.Session, error) {
+	family, key := Dialect(title.Pia).Family, packet.Key(title.GameKey)
+	if title.GameKeySeeded {
+		key = key.Seeded(n.Host().AppVersion)
+	}
+	if _, _, err := SplitAppData(family, n.AppData); err != nil {
+		return nil, err
+	}
+	return packet.DeriveLDNSession(family, key, n.ID.Session, n.AppData)
 }
 
 func (t *ldnTransport) Sockets() []ldn.Socket { return []ldn.Socket{t.socket} }

@@ -10,7 +10,7 @@ import (
 // seeker is how a Pia 5 guest learns of its host: the other side of a herald. Only LAN mode needs any state.
 type seeker struct {
 	seekAt, keepAliveAt time.Duration
-	session             assembly
+	session             message.Assembly
 	informed            bool
 	sequence            uint16
 }
@@ -55,7 +55,7 @@ func (g *meshGuest) onNotice(m message.Message) Drop {
 		if g.informed && int16(m.Sequence-g.sequence) < 1 {
 			return ""
 		}
-		if session := packet.ParseSession5(g.session.add(m.Sequence, m.Index, m.Count, m.Data)); session != nil {
+		if session := packet.ParseSession5(g.session.Add(m.Sequence, m.Index, m.Count, m.Data)); session != nil {
 			g.informed, g.sequence, g.gameData = g.seated, m.Sequence, session.AppData
 		}
 	default:

@@ -50,24 +50,3 @@ func (e *engine) adopt(table []seatEntry) []*peer {
 	}
 	return peers
 }
-
-// assembly joins the fragments of one message of the host's.
-type assembly struct {
-	sequence uint16
-	pieces   [][]byte
-}
-
-// add returns the whole once every fragment of a sequence number has come.
-func (a *assembly) add(sequence uint16, index, count uint8, data []byte) (whole []byte) {
-	if a.sequence != sequence || len(a.pieces) != int(count) {
-		*a = assembly{sequence, make([][]byte, count)}
-	}
-	if index >= count {
-		return nil
-	}
-	if a.pieces[index] = append([]byte{}, data...); slices.ContainsFunc(a.pieces, func(piece []byte) bool { return piece == nil }) {
-		return nil
-	}
-	whole, a.pieces = slices.Concat(a.pieces...), nil
-	return whole
-}

@@ -1,9 +1,9 @@
-// Package lanplay is a member of a switch-lan-play relay: a virtual LAN, 10.13.0.0/16, on which ldn_mitm runs.
+// Package lanplay is a member of a switch-lan-play relay: a virtual LAN, 10.13.0.0/16, on which ldn_mitm runs,
+// or a game's own LAN mode.
 // Its IP stack is its own, so that others on the relay reach a network's members and nothing else.
 package lanplay
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,22 +46,29 @@ type Config struct {
 
 // Dial enters the relay at HOST:PORT.
 func Dial(ctx context.Context, relay string, config Config) (*mitm.Medium, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "udp", relay)
+	conn, err := connect(ctx, relay)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrNoRelay, err)
+		return nil, err
 	}
 	return New(ctx, conn, config)
 }
 
+func connect(ctx context.Context, relay string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "udp", relay)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrNoRelay, err)
+	}
+	return conn, nil
+}
+
 // New enters the relay at the other end of a datagram connection, which it owns.
 func New(ctx context.Context, conn net.Conn, config Config) (*mitm.Medium, error) {
-	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	w, err := enter(ctx, conn, config)
 	if err != nil {
 		return nil, err
 	}
 	// Everyone on the relay gets each scan, so they are fewer than on a LAN, and more of them are lost.
 	return mitm.New(mitm.Config{
-		ScanPeriod: 500 * time.Millisecond, Misses: 4, Directory: directory, Publish: config.Publish, Logger: config.Logger,
+		ScanPeriod: 500 * time.Millisecond, Misses: 4, Directory: directory, Publish: config.Publish, Logger: w.config.Logger,
 	}, lan.NewStack(w)), nil
 }

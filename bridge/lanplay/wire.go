@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	mathrand "math/rand/v2"
 	"net"
 	"net/netip"
@@ -50,6 +51,7 @@ type wire struct {
 }
 
 func enter(ctx context.Context, conn net.Conn, config Config) (*wire, error) {
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	w := &wire{conn: conn, config: config}
 	w.ended, w.end = context.WithCancelCause(context.Background())
 	w.moveOn()

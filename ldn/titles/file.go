@@ -96,6 +96,7 @@ func (table Table) decode(text []byte) (entries map[string]entry, err error) {
 	for key, e := range entries {
 		if known, _ := table.ByKey(key); e.Pia != nil && known.Pia != nil {
 			*e.Pia = *known.Pia
+			e.Pia.LANModes = slices.Clone(e.Pia.LANModes) // The decoder reuses a list's storage.
 		}
 	}
 	return entries, toml.Unmarshal(text, &entries)

@@ -35,6 +35,20 @@ func (h *Hex) UnmarshalText(text []byte) (err error) {
 	return nil
 }
 
+// Mode is how one of a game's activities differs between local wireless and LAN mode.
+type Mode struct {
+	// Scene is also the number of the game mode.
+	Scene uint16 `toml:"scene"`
+	// Seats is the limit that a searcher in LAN mode matches. Zero stands for the network's.
+	Seats uint8 `toml:"seats,omitempty"`
+	// NoData says that a session in LAN mode has none of the game's data.
+	NoData bool `toml:"no_data,omitempty"`
+	// Attributes says that a searcher in LAN mode matches attributes, which an advertisement lacks.
+	Attributes bool `toml:"attributes,omitempty"`
+	// LocalOnly says that LAN mode has no such activity.
+	LocalOnly bool `toml:"local_only,omitempty"`
+}
+
 // Profile is what a title demands of a station in its Pia session, beyond what its family does.
 // docs/titles.md describes each setting. One that is zero has its default.
 type Profile struct {
@@ -64,6 +78,16 @@ type Profile struct {
 	DestinationBits uint8  `toml:"destination_bits,omitempty"`
 	BroadcastPorts  uint8  `toml:"broadcast_ports,omitempty"`
 	StreamPorts     uint8  `toml:"stream_ports,omitempty"`
+
+	LANModes []Mode `toml:"lan_modes,omitempty"`
+}
+
+// Mode returns what is known of a scene. One that is not listed is the same in both modes.
+func (p *Profile) Mode(scene uint16) Mode {
+	if i := slices.IndexFunc(p.LANModes, func(m Mode) bool { return m.Scene == scene }); i >= 0 {
+		return p.LANModes[i]
+	}
+	return Mode{Scene: scene}
 }
 
 // Validate returns the first setting that is out of its range.
@@ -77,6 +101,8 @@ func (p *Profile) Validate() error {
 		return errors.New("pia.protocols must be pairs of an id and a version, and is needed from family 9 on")
 	case p.RTTMS != 0 && (p.RTTMS < 50 || p.RTTMS > 1000):
 		return errors.New("pia.rtt_ms must be 50 to 1000")
+	case slices.ContainsFunc(p.LANModes, func(m Mode) bool { return m.Seats > ldn.MaxMembers }):
+		return fmt.Errorf("the seats of pia.lan_modes must be at most %d", ldn.MaxMembers)
 	}
 	for _, limit := range []struct {
 		what        string

@@ -83,7 +83,7 @@ func watch(ctx context.Context, subnet Subnet, wanted []titles.Title, yield func
 	defer stop(nil)
 	replies := make(chan []byte)
 	reader.Go(func() {
-		stop(readSubnet(b.socket, subnet, func(payload []byte, _ netip.AddrPort) {
+		stop(subnet.Read(b.socket, func(payload []byte, _ netip.AddrPort) {
 			select {
 			case replies <- slices.Clone(payload):
 			case <-reading.Done():
@@ -108,19 +108,6 @@ func watch(ctx context.Context, subnet Subnet, wanted []titles.Title, yield func
 		}
 		if slices.ContainsFunc(news, func(s Sighting) bool { return !yield(s) }) {
 			return nil
-		}
-	}
-}
-
-// readSubnet passes on what comes from the subnet, until the socket fails.
-func readSubnet(socket ldn.Socket, subnet Subnet, take func([]byte, netip.AddrPort)) error {
-	for buffer := make([]byte, 1<<16); ; {
-		n, from, err := socket.ReadFromUDPAddrPort(buffer)
-		if err != nil {
-			return err
-		}
-		if subnet.Address.Contains(from.Addr()) && from.Addr() != subnet.Broadcast() {
-			take(buffer[:n], from)
 		}
 	}
 }

@@ -16,6 +16,9 @@ import (
 	"airbridge/pia"
 )
 
+// BroadcastPort is where a console broadcasts the messages of its broadcast windows.
+const BroadcastPort = 40000
+
 // Errors that a caller can act on. They may arrive wrapped; test with errors.Is.
 var (
 	ErrInterface = errors.New("cannot use the interface for LAN mode")
@@ -55,6 +58,38 @@ func (s Subnet) listen(port uint16, shared bool) (ldn.Socket, error) {
 		return nil, fmt.Errorf("%w: %w", ErrPort, err)
 	}
 	return socket, nil
+}
+
+// OpenStation takes the first free station port, as a console does.
+func (s Subnet) OpenStation() (socket ldn.Socket, address netip.AddrPort, err error) {
+	for port := uint16(pia.LANPort); IsStationPort(port); port++ {
+		if socket, err = s.listen(port, false); err == nil {
+			return socket, netip.AddrPortFrom(s.Address.Addr(), port), nil
+		}
+	}
+	return nil, address, err
+}
+
+// IsStationPort reports whether a station can have a port.
+func IsStationPort(port uint16) bool { return port >= pia.LANPort && port < pia.LANPort+pia.LANPorts }
+
+// OpenShared opens a port that every station on this machine listens on.
+func (s Subnet) OpenShared(port uint16) (ldn.Socket, error) { return s.listen(port, true) }
+
+// Holds reports whether a machine of the subnet can have an address.
+func (s Subnet) Holds(addr netip.Addr) bool { return s.Address.Contains(addr) && addr != s.Broadcast() }
+
+// Read lends a function what comes to a socket from the subnet, until the socket fails.
+func (s Subnet) Read(socket ldn.Socket, take func(payload []byte, from netip.AddrPort)) error {
+	for buffer := make([]byte, 1<<16); ; {
+		n, from, err := socket.ReadFromUDPAddrPort(buffer)
+		if err != nil {
+			return err
+		}
+		if s.Holds(from.Addr()) {
+			take(buffer[:n], from)
+		}
+	}
 }
 
 // System returns the subnet of one of this machine's addresses, which must be the one that it sends from there.

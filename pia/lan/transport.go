@@ -9,23 +9,11 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
-	"time"
 
 	"airbridge/ldn"
 	"airbridge/ldn/titles"
 	"airbridge/pia"
 	"airbridge/pia/packet"
-)
-
-const (
-	// broadcastPort is where a console broadcasts the messages of its broadcast windows.
-	broadcastPort = 40000
-	// replyCopies is how often a console sends each reply.
-	replyCopies = 3
-	// MaxAnswers is the most browse requests that are answered in a second.
-	MaxAnswers = 100
-
-	roleHost, rolePlayer = 1, 2
 )
 
 // Room is what a game looks at to decide whether a session is for it.
@@ -84,7 +72,7 @@ func Host(subnet Subnet, title titles.Title, room Room) (pia.Transport, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.browsed, err = subnet.listen(BrowsePort(title), true); err != nil {
+	if t.browsed, err = subnet.OpenShared(BrowsePort(title)); err != nil {
 		return nil, errors.Join(err, t.Close())
 	}
 	ids := packet.LANStationIDs(t.self)
@@ -93,61 +81,35 @@ func Host(subnet Subnet, title titles.Title, room Room) (pia.Transport, error) {
 		MaxParticipants: uint16(cmp.Or(room.Limit, int(title.Pia.Slots), pia.MaxStations)), SystemVersion: title.Pia.LANVersion, AppVersion: uint8(title.AppVersion),
 		AppData: slices.Clone(room.GameData), Opened: true, Host: t.self, HostIDs: ids,
 	}
-	t.answering.Go(t.answer)
+	t.answering.Go(func() { subnet.Serve(t.browsed, t.reply) })
 	return t, nil
 }
 
-// open takes the first free station port, as a console does.
 func open(subnet Subnet, title titles.Title) (_ *transport, err error) {
 	t := &transport{subnet: subnet, game: packet.Key(title.GameKey), sockets: make([]ldn.Socket, 2), changed: make(chan struct{})}
-	for port := uint16(pia.LANPort); port < pia.LANPort+pia.LANPorts && t.sockets[0] == nil; port++ {
-		t.self = netip.AddrPortFrom(subnet.Address.Addr(), port)
-		t.sockets[0], err = subnet.listen(port, false)
-	}
-	if err != nil {
+	if t.sockets[0], t.self, err = subnet.OpenStation(); err != nil {
 		return nil, err
 	}
-	if t.sockets[1], err = subnet.listen(broadcastPort, true); err != nil {
+	if t.sockets[1], err = subnet.OpenShared(BroadcastPort); err != nil {
 		return nil, errors.Join(err, t.sockets[0].Close())
 	}
 	return t, nil
 }
 
-func (t *transport) answer() {
-	var second time.Time
-	answered := 0
-	_ = readSubnet(t.browsed, t.subnet, func(payload []byte, from netip.AddrPort) { // It ends with Close.
-		if time.Since(second) >= time.Second {
-			second, answered = time.Now(), 0
-		}
-		request, err := packet.ParseBrowseRequest(payload)
-		if err != nil || answered >= MaxAnswers {
-			return
-		}
-		if reply := t.reply(&request); reply != nil {
-			answered++
-			for range replyCopies {
-				_, _ = t.browsed.WriteToUDPAddrPort(reply, from) // The searcher asks again.
-			}
-		}
-	})
-}
-
-// reply returns nil for a request that gets none. Like a console, it makes the session's key of its first answer.
+// reply returns nil for a request that gets none.
 func (t *transport) reply(request *packet.BrowseRequest) []byte {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	reply := packet.BrowseReply{Session5: new(*t.session)}
-	if t.session.Participants == 0 || Answer(&reply, request, t.game, t.subnet.Broadcast()) != nil {
+	if t.session.Participants == 0 {
 		return nil
 	}
-	if t.keys == nil {
-		parameter := reply.Answer.KeyParameter(request.Challenge)
-		parameter[len(parameter)-1] = min(parameter[len(parameter)-1], 0xfe) // See challengeKey.
-		reply.Session5.KeyParameter, t.keys = parameter, packet.DeriveLANSession(t.game, parameter)
-		t.publish(reply.Session5)
+	session := new(*t.session)
+	reply := Reply(session, request, t.game, t.subnet.Broadcast())
+	if reply != nil && t.keys == nil {
+		t.keys = packet.DeriveLANSession(t.game, session.KeyParameter)
+		t.publish(session)
 	}
-	return reply.Append(nil)
+	return reply
 }
 
 func (t *transport) publish(s *packet.Session5) {
@@ -161,11 +123,7 @@ func (t *transport) Advertise(stations []pia.Station, gameData []byte) error {
 	s := *t.session
 	s.Participants, s.HostVariableID, s.AppData, s.Stations = uint16(len(stations)), stations[0].ID.Variable, gameData, nil
 	for _, station := range stations {
-		role := uint8(rolePlayer)
-		if station.Host {
-			role = roleHost
-		}
-		s.Stations = append(s.Stations, packet.Station{Role: role, Name: packet.Name{Encoding: packet.UTF8, Bytes: station.Name}, ConstantID: station.ID.Constant})
+		s.Stations = append(s.Stations, Player(station.Name, station.ID.Constant, station.Host))
 	}
 	t.publish(&s)
 	return nil

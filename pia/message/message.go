@@ -1,5 +1,5 @@
 // Package message reads, writes and describes the messages of Pia's own protocols: the payloads of package packet.
-// It does no I/O and keeps no state.
+// It does no I/O.
 package message
 
 import (
