@@ -130,11 +130,9 @@ func (h *lanHost) seat(address netip.AddrPort) error {
 		return err
 	}
 	return h.locked(func() error {
-		if link.Err() == nil {
-			h.addWired(link.Self(), address, link)
-			h.listen(link)
-		}
-		return link.Err()
+		h.addWired(link.Self(), address, link)
+		h.listen(link)
+		return h.follow() // The seat may be lost already.
 	})
 }
 

@@ -23,7 +23,7 @@ type guestLink struct {
 	leave func()
 }
 
-func (l guestLink) Close() error {
+func (l *guestLink) Close() error {
 	l.leave()
 	return nil
 }
@@ -50,8 +50,8 @@ func (m *Medium) Join(ctx context.Context, n ldn.Network, member ldn.Member) (ld
 		m.leave(g, link)
 		return nil, err
 	}
-	g.tend()
-	return guestLink{link.(seat), sync.OnceFunc(func() {
+	g.step()
+	return &guestLink{link.(seat), sync.OnceFunc(func() {
 		m.joining.Lock()
 		defer m.joining.Unlock()
 		m.leave(g, link)

@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"airbridge/ldn"
+	"airbridge/ldn/titles"
+	"airbridge/pia/lan"
 	"airbridge/radio/dot11"
 )
 
@@ -43,7 +45,12 @@ A game lists only networks whose id, scene and application data it expects;
 				return err
 			}
 			if via.kind == viaLANMode {
-				return a.hostLAN(command.Context(), via, &f)
+				if f.game.key == "" {
+					return usagef("give --title")
+				}
+				return a.withLANMode(command.Context(), &f.medium, via, true, func(subnet lan.Subnet, wanted []titles.Title) error {
+					return a.hostLAN(command.Context(), subnet, wanted[0], &f)
+				})
 			}
 			network, err := f.network()
 			if err != nil {

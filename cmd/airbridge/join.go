@@ -8,7 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"airbridge/ldn"
+	"airbridge/ldn/titles"
 	"airbridge/pia"
+	"airbridge/pia/lan"
 )
 
 type joinFlags struct {
@@ -39,7 +41,9 @@ or name, or a title's key. With one network in range it is not needed.`,
 			}
 			c := chooser{game: &f.game, name: cmp.Or(args...)}
 			if via.kind == viaLANMode {
-				return a.joinLAN(command.Context(), via, &f, c.name)
+				return a.withLANMode(command.Context(), &f.medium, via, true, func(subnet lan.Subnet, wanted []titles.Title) error {
+					return a.joinLAN(command.Context(), subnet, wanted, &f, c.name)
+				})
 			}
 			return a.withMedium(command.Context(), &f.medium, true, func(ctx context.Context, medium surveyor) error {
 				return a.join(ctx, medium, &f, c)

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	machinelan "airbridge/bridge/lan"
 	"airbridge/ldn"
 	"airbridge/ldn/titles"
 	"airbridge/pia"
@@ -19,30 +18,6 @@ import (
 )
 
 var errNoLANSession = errors.New("no such session answered")
-
-// openSubnet is where tests put a wire of their own.
-var openSubnet = func(name string) (lan.Subnet, error) {
-	found, err := machinelan.Find(name)
-	if err != nil {
-		return lan.Subnet{}, fmt.Errorf("%w: %s", lan.ErrInterface, strings.TrimPrefix(err.Error(), machinelan.ErrInterface.Error()+": "))
-	}
-	return lan.System(found.Addr), nil
-}
-
-// lanSetting returns the subnet, and the title that was asked for or else all that have a LAN mode.
-func (a *app) lanSetting(via endpoint, game *gameFlags, play bool) (subnet lan.Subnet, wanted []titles.Title, err error) {
-	if game.key != "" {
-		if wanted = append(wanted, game.title(0)); lan.Check(wanted[0], play) != nil {
-			return subnet, nil, fmt.Errorf("%s: %w", wanted[0].Name, lan.Check(wanted[0], play))
-		}
-	} else {
-		wanted = slices.DeleteFunc(slices.Clone(game.table), func(t titles.Title) bool { return lan.Check(t, false) != nil })
-	}
-	if subnet, err = openSubnet(via.detail); err == nil {
-		a.note("LAN mode: " + subnet.Address.String())
-	}
-	return subnet, wanted, err
-}
 
 // lanSessions is the latest news of each session, by its host.
 type lanSessions map[netip.AddrPort]lanSessionEvent
@@ -57,11 +32,7 @@ func (list lanSessions) sorted() []lanSessionEvent {
 	return slices.SortedFunc(maps.Values(list), func(a, b lanSessionEvent) int { return a.Host.Compare(b.Host) })
 }
 
-func (a *app) scanLAN(ctx context.Context, via endpoint, f *scanFlags) error {
-	subnet, wanted, err := a.lanSetting(via, &f.game, false)
-	if err != nil {
-		return err
-	}
+func (a *app) scanLAN(ctx context.Context, subnet lan.Subnet, wanted []titles.Title, f *scanFlags) error {
 	watching, cancel := f.span(ctx)
 	defer cancel()
 	list, shown := lanSessions{}, false
@@ -124,11 +95,7 @@ func chooseLAN(ctx context.Context, subnet lan.Subnet, wanted []titles.Title, na
 	return found[0].sighting, nil
 }
 
-func (a *app) joinLAN(ctx context.Context, via endpoint, f *joinFlags, name string) error {
-	subnet, wanted, err := a.lanSetting(via, &f.game, true)
-	if err != nil {
-		return err
-	}
+func (a *app) joinLAN(ctx context.Context, subnet lan.Subnet, wanted []titles.Title, f *joinFlags, name string) error {
 	found, err := chooseLAN(ctx, subnet, wanted, name, f.timeout)
 	if err != nil {
 		return err
@@ -145,14 +112,7 @@ func (a *app) joinLAN(ctx context.Context, via endpoint, f *joinFlags, name stri
 	return a.playOnLAN(ctx, &f.seat, found.Title, transport)
 }
 
-func (a *app) hostLAN(ctx context.Context, via endpoint, f *hostFlags) error {
-	if f.game.key == "" {
-		return usagef("give --title")
-	}
-	subnet, wanted, err := a.lanSetting(via, &f.game, true)
-	if err != nil {
-		return err
-	}
+func (a *app) hostLAN(ctx context.Context, subnet lan.Subnet, title titles.Title, f *hostFlags) error {
 	room, n := f.room.Room, ldn.Network{Members: []ldn.Member{f.seat.member}}
 	for _, edit := range f.edits {
 		edit(&n)
@@ -163,7 +123,6 @@ func (a *app) hostLAN(ctx context.Context, via endpoint, f *hostFlags) error {
 	if room.Limit = cmp.Or(n.Limit, room.Limit); n.AppData != nil {
 		room.GameData = n.AppData
 	}
-	title := wanted[0]
 	title.AppVersion = cmp.Or(f.seat.member.AppVersion, title.AppVersion)
 	transport, err := lan.Host(subnet, title, room)
 	if errors.Is(err, pia.ErrInvalid) {

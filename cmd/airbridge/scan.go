@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"airbridge/ldn"
+	"airbridge/ldn/titles"
+	"airbridge/pia/lan"
 )
 
 const listenUsage = "listen on these `CHANNELS` only (default 1,6,11,36,40,44,48)"
@@ -37,7 +39,9 @@ func (a *app) scanCommand() *cobra.Command {
 				return err
 			}
 			if via.kind == viaLANMode {
-				return a.scanLAN(command.Context(), via, &f)
+				return a.withLANMode(command.Context(), &f.medium, via, false, func(subnet lan.Subnet, wanted []titles.Title) error {
+					return a.scanLAN(command.Context(), subnet, wanted, &f)
+				})
 			}
 			return a.withMedium(command.Context(), &f.medium, false, func(ctx context.Context, medium surveyor) error {
 				return a.scan(ctx, medium, &f)

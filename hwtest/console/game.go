@@ -29,6 +29,9 @@ type GameConfig struct {
 	Slowness int
 	// Searching has a host of Pia 6 hand over to its first member, as a console in search of a partner does.
 	Searching bool
+	// Gateway has Sword play with another stand-in that is in the other mode. It takes a constant id that does not come
+	// from its peer's address, and exchanges payloads in place of sending them back. In LAN mode it leaves as Shield does.
+	Gateway bool
 	// Satisfied, if set, is called when the peer has done each of its duties once.
 	Satisfied func()
 }
@@ -58,6 +61,8 @@ type game struct {
 	idleSeen  map[lane]bool
 	windows   map[lane]*window
 	transfers
+	// awaited is what the peer has yet to send across a gateway.
+	awaited map[lane][]byte
 	// broken is the first rule that was.
 	broken error
 }

@@ -37,6 +37,9 @@ func (g *game) beginDuties() {
 	if g.family == packet.V3 || g.lan {
 		g.demand(ErrNoKeepAlive, patience, false)
 	}
+	if g.lan && g.hosting {
+		g.demand(ErrNoSession, patience, true)
+	}
 	if g.idle != nil {
 		g.demand(ErrNoIdleAcks, patience, false)
 		g.every(time.Second, func() {
@@ -46,6 +49,10 @@ func (g *game) beginDuties() {
 		})
 	}
 	g.demand(ErrNoWindowAck, patience, false)
+	if g.Gateway {
+		g.beginExchange()
+		return
+	}
 	g.sendReliably(lane{message.Reliable, 0}, []byte(Greeting))
 	g.beginTransfers()
 }

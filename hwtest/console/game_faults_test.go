@@ -107,6 +107,13 @@ func TestEachRuleOfPiaCatchesAWrongPeer(t *testing.T) {
 		{ErrTransfer, "swsh", hosts, edit(func(p *message.BulkPiece) { p.Total++ }), nil},
 		{ErrNoExchange, "pla", joins, withhold(func(s segment) bool { return s.Bits > 0 && !s.IsAck() }), nil},
 		{ErrNoSession, lanTitle, joins, withhold[*message.LANSession](), nil},
+		{ErrNoSession, lanTitle, hosts, withhold[*message.LANSessionRequest](), nil},
+		{ErrOtherMode, lanTitle, hosts, editPacket(func(_ *packet.Packet, m *packet.Message) {
+			if m.Protocol == 0x58 {
+				m.Protocol, m.Payload = 0x24, append([]byte{1, 0x21}, make([]byte, 18)...)
+			}
+		}), nil},
+		{ErrNonce, "swsh", hosts, editPacket(func(p *packet.Packet, _ *packet.Message) { p.Nonce = 5 }), nil},
 		{ErrParting, "bdsp", joins, edit(func(r *message.MeshLeaveResponse) { r.HostIndex = 1 }), nil},
 		{ErrParting, "za", joins, withhold[*message.SessionLeaveResponse](), nil},
 		{ErrMigration, "swsh", hosts, withhold[*message.MeshUpdate](), nil},

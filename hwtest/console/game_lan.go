@@ -19,6 +19,8 @@ const (
 	lanPort    = 49153
 	tradeMode  = 60001
 	lanVersion = 7
+
+	lanBroadcastPort = 40000
 )
 
 // PlayLAN is Play for Sword in LAN mode, which hosts a trade or searches for one.
@@ -32,12 +34,13 @@ func PlayLAN(ctx context.Context, subnet lan.Subnet, hosting bool, config GameCo
 	g.own.Constant = g.ownIDs.Constant
 	station, errStation := subnet.Listen(lanPort, false)
 	browsing, errBrowsing := subnet.Listen(packet.BrowsePort5, false)
-	if err := errors.Join(errStation, errBrowsing); err != nil {
+	broadcasts, errBroadcasts := subnet.Listen(lanBroadcastPort, true)
+	if err := errors.Join(errStation, errBrowsing, errBroadcasts); err != nil {
 		return err
 	}
 	var browse wire
 	defer browse.listen(browsing)()
-	defer g.listen(station)()
+	defer g.listen(station, broadcasts)()
 	if hosting {
 		g.hostLAN(ctx, &browse)
 	} else {
@@ -50,6 +53,10 @@ func (g *game) meetOnLAN(peer netip.AddrPort) {
 	if g.keys != nil && peer.Port() >= 49152 && peer.Port() <= 49155 {
 		g.peerAddress, g.other, g.peerIDs = peer, packet.Sender{Addr: peer.Addr()}, packet.LANStationIDs(peer)
 	}
+}
+
+func isHostRequest(protocol message.Protocol, m *packet.Message) bool {
+	return protocol == message.LAN && len(m.Payload) > 0 && m.Payload[0] == 3
 }
 
 func poll(w *wire) (d ldn.Datagram) {
@@ -95,12 +102,18 @@ func (g *game) hostLAN(ctx context.Context, browse *wire) {
 	g.require(asked.NetworkID == g.networkID, ErrIdentity)
 	g.await(patience, ErrHandshake, 500*time.Millisecond, func() { g.say(message.LAN, &message.LANHost{NetworkID: g.networkID, Location: g.location()}) },
 		func() bool { return has[*message.ConnectionRequest](g) })
+	sessionAsked := false
 	g.every(100*time.Millisecond, func() {
 		if has[*message.LANSessionRequest](g) {
-			expect[message.LANSessionRequest](g, 0, ErrHandshake, nil, nil)
+			asked, _ := expect[message.LANSessionRequest](g, 0, ErrHandshake, nil, nil)
+			g.require(asked.NetworkID == g.networkID, ErrIdentity)
+			sessionAsked = true
 			for _, fragment := range message.LANSessions(1, 0, session.Block()) {
 				g.say(message.LAN, fragment)
 			}
+		}
+		if sessionAsked {
+			g.met(ErrNoSession)
 		}
 	})
 	g.hostMesh(ctx)
@@ -129,6 +142,7 @@ func (g *game) joinLAN(ctx context.Context, browse *wire) {
 	g.require(found.SystemVersion == lanVersion && found.AppVersion == lanVersion && found.GameMode == tradeMode && found.MaxParticipants == 2, ErrAdvertisement)
 	g.keys, g.networkID = packet.DeriveLANSession(key, found.KeyParameter), found.NetworkID
 	g.meetOnLAN(found.Host)
+	g.learnID(found.HostIDs.Constant)
 	host, _ := expect[message.LANHost](g, patience, ErrNoNotice, func() { g.say(message.LAN, &message.LANHostRequest{NetworkID: g.networkID}) }, nil)
 	g.peer = host.Location.ID
 	g.checkLocation(&host.Location)

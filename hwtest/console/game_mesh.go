@@ -10,6 +10,9 @@ import (
 	"airbridge/pia/packet"
 )
 
+// swordHistory begins the play history key of every Sword.
+const swordHistory = "\x00\x01\x01\x02\x01\x01"
+
 var meshLane = lane{message.Mesh, message.MeshWindowPort}
 
 func (g *game) location() message.Location {
@@ -20,6 +23,9 @@ func (g *game) greeting() message.Greeting {
 	player := message.PlayerInfo{Name: packet.Name{Encoding: 1, Bytes: "Console"}, Language: 3}
 	if g.fixedName != "" {
 		player.Account, player.Name.Bytes = player.Name, g.fixedName
+	}
+	if g.family == packet.V4 {
+		copy(player.HistoryKey[:], swordHistory)
 	}
 	return message.Greeting{
 		Target: g.peer, Protocols: g.versions(), Location: g.location(), AckID: rand.Uint32(),
@@ -50,7 +56,7 @@ func (g *game) expectResponse(repeat func()) {
 	g.require(r.Target == g.own && r.NetworkID == g.networkID, ErrIdentity)
 	g.require(size == map[bool]int{false: 840, true: 949}[g.family == packet.V9] && r.PlayerCount == 1 && len(r.Players) == 1 &&
 		(g.fixedName == "" || r.Players[0].Name.Bytes == g.fixedName) &&
-		(g.family != packet.V4 || string(r.Players[0].HistoryKey[:6]) == "\x00\x01\x01\x02\x01\x01"), ErrIntroduction)
+		(g.family != packet.V4 || string(r.Players[0].HistoryKey[:6]) == swordHistory), ErrIntroduction)
 }
 
 func (g *game) table(counter uint32, peer message.Location) message.MeshTable {
@@ -107,7 +113,11 @@ func (g *game) hostMesh(ctx context.Context) bool {
 
 func (g *game) migrate() {
 	g.inbox = nil
-	g.sendReliably(meshLane, []byte{0x44, 0, 1})
+	start := []byte{0x44, 0, 1}
+	if g.lan && g.Gateway {
+		start = []byte{0x49, 0, 0, 0} // Only its type is published.
+	}
+	g.sendReliably(meshLane, start)
 	g.await(4*time.Second, ErrNoWindowAck, 0, nil, func() bool { return g.window(meshLane).acked == 1 })
 	if g.family != packet.V4 {
 		expect(g, 5*time.Second, ErrMigration, nil, func(m *message.MeshMigrationResponse) bool { return m.Index == 1 })
@@ -166,6 +176,11 @@ func (g *game) stayInMesh(ctx context.Context) bool {
 	if g.family == packet.V4 {
 		g.sendReliably(meshLane, []byte{0x41, 1, 1})
 		g.await(4*time.Second, ErrNoWindowAck, 0, nil, func() bool { return g.window(meshLane).acked == 1 })
+		alone := &message.MeshUpdate{MeshTable: message.MeshTable{
+			Stations: 1, HostIndex: 1, FragmentCount: 1, Counter: 2, Entries: []message.MeshEntry{{Location: g.location(), Index: 1}},
+		}}
+		g.say(message.Mesh, alone)
+		g.every(500*time.Millisecond, func() { g.say(message.Mesh, alone) })
 	} else {
 		g.say(message.Mesh, &message.MeshMigrationResponse{Index: 1})
 	}

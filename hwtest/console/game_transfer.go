@@ -19,7 +19,8 @@ type transfers struct {
 	fragments map[uint32][]byte
 	// sequence is by port.
 	sequence [2]uint16
-	// The bulk that we send back: how many fragments the peer has, whether it has confirmed the end, and when to send again.
+	// The bulk that we send: how many fragments the peer has, whether it has confirmed the end, and when to send again.
+	outgoing  []byte
 	taken     int
 	confirmed bool
 	bulkAt    time.Duration
@@ -89,6 +90,11 @@ func (g *game) hearBulk(port uint32, p *message.BulkPiece) {
 		g.sendBulk(g.peerIndex, ack)
 	case p.Kind == 0x19:
 		g.require(g.announced != nil && len(g.block) == int(g.announced.Total), ErrTransfer)
+		if !g.Gateway {
+			g.outgoing = g.block
+		} else if !g.complete {
+			g.hearPayload(lane{message.Bulk, 0}, g.block)
+		}
 		g.complete = true
 		g.sendBulk(g.peerIndex, message.BulkPiece{Kind: 0x28})
 	case p.Kind == 0x21:
@@ -99,16 +105,16 @@ func (g *game) hearBulk(port uint32, p *message.BulkPiece) {
 }
 
 func (g *game) flushBulk() {
-	if g.announced == nil || !g.complete || g.confirmed || g.now() < g.bulkAt {
+	if g.outgoing == nil || g.confirmed || g.now() < g.bulkAt {
 		return
 	}
 	g.bulkAt = g.now() + 200*time.Millisecond
-	pieces := slices.Collect(slices.Chunk(g.block, echoChunk))
+	pieces := slices.Collect(slices.Chunk(g.outgoing, echoChunk))
 	if g.taken >= len(pieces) {
 		g.sendBulk(g.ownIndex, message.BulkPiece{Kind: 0x19})
 		return
 	}
-	g.sendBulk(g.ownIndex, message.BulkPiece{Kind: 0x11, Total: uint32(len(g.block)), ChunkSize: echoChunk, Unknown: 5})
+	g.sendBulk(g.ownIndex, message.BulkPiece{Kind: 0x11, Total: uint32(len(g.outgoing)), ChunkSize: echoChunk, Unknown: 5})
 	for i := min(len(pieces), g.taken+16) - 1; i >= g.taken; i-- {
 		g.sendBulk(g.ownIndex, message.BulkPiece{Kind: 0x12, Index: uint32(i), Data: pieces[i]})
 	}

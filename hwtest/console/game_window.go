@@ -87,7 +87,7 @@ func (g *game) flushWindows() {
 		// From the last to the first: Shield's closing fragment has been seen to come before its opener.
 		for n := min(len(w.sent), w.acked+8) - 1; n >= w.acked; n-- {
 			again := w.at[n] != 0
-			if again && (g.roundTrip == 0 && g.family.IsPia6() || g.now() < w.at[n]+33*time.Millisecond+g.roundTrip*14/10) {
+			if again && (g.roundTrip == 0 && g.family.IsPia6() || g.now() < w.at[n]+g.stretch(33*time.Millisecond)+g.roundTrip*14/10) {
 				continue
 			}
 			w.at[n] = g.now() + 1
@@ -206,6 +206,10 @@ func (g *game) hearWhole(l lane, data []byte) {
 	case message.Stream:
 		g.hearChunk(l, data)
 	default:
-		g.sendReliably(l, data)
+		if g.Gateway {
+			g.hearPayload(l, data)
+		} else {
+			g.sendReliably(l, data)
+		}
 	}
 }

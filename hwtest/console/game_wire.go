@@ -28,6 +28,9 @@ type wire struct {
 	broadcast               netip.Addr
 	// The ids are those that the addresses give.
 	ownIDs, peerIDs packet.StationIDs
+	idLearnt        bool
+	// tags has that of each recent nonce of the peer's.
+	tags map[uint64][16]byte
 
 	nonce, lastNonce uint64
 	// The packet ids are by whether the destination is the session.
@@ -39,6 +42,7 @@ func (w *wire) listen(sockets ...ldn.Socket) (stop func()) {
 	w.socket, w.datagrams, w.nonce = sockets[0], make(chan ldn.Datagram, ldn.MaxQueue), rand.Uint64N(1<<62)
 	// The ids wrap within a few seconds.
 	w.nextID, w.lastID = map[bool]uint16{false: 0xfff8, true: 0xfff8}, map[bool]uint16{}
+	w.tags = map[uint64][16]byte{}
 	var readers sync.WaitGroup
 	for _, socket := range sockets {
 		readers.Go(func() {
@@ -111,6 +115,10 @@ func (g *game) transmit(r route, protocol message.Protocol, m packet.Message) {
 	h := packet.Header{Format: g.family, Encrypted: true, Nonce: g.nonce}
 	m.Protocol, _ = g.dialect.ID(protocol)
 	m.Source, m.Extra = g.own.Constant, packet.DefaultExtra
+	asksForHost := isHostRequest(protocol, &m)
+	if asksForHost {
+		m.Source = 0 // As from a retail Sword.
+	}
 	var footer []uint16
 	if g.family >= packet.V9 {
 		h.Source, h.Destination = g.own.Variable, [...]uint32{toAll: 1, toOne: g.peer.Variable}[r]
@@ -144,8 +152,10 @@ func (g *game) transmit(r route, protocol message.Protocol, m packet.Message) {
 	}
 	to := g.peerAddress
 	switch {
+	case asksForHost:
+		to = netip.AddrPortFrom(g.broadcast, to.Port())
 	case g.lan && protocol == message.Broadcast:
-		to = netip.AddrPortFrom(g.broadcast, 40000)
+		to = netip.AddrPortFrom(g.broadcast, lanBroadcastPort)
 	case !g.lan && (r == open || r == toAll):
 		to = netip.AddrPortFrom(g.broadcast, ldnPort)
 	}
@@ -187,6 +197,7 @@ func (g *game) hear(d ldn.Datagram) {
 	}
 	g.lastID[session], g.lastNonce = cmp.Or(p.PacketID, g.lastID[session]), p.Nonce
 	g.met(ErrSilence)
+	g.checkNonce(&p.Header)
 	header, footer, messages := p.Header, len(p.Footer), slices.Clone(p.Messages)
 	for _, m := range messages {
 		m, err := g.codec.Inflate(g.family, m)
@@ -194,10 +205,23 @@ func (g *game) hear(d ldn.Datagram) {
 		protocol := g.dialect.Protocol(m.Protocol)
 		parsed, malformed := g.dialect.Parse(protocol, m.Port, m.Payload)
 		g.require(err == nil && !errors.Is(malformed, message.ErrMalformed), ErrPacket)
+		g.require(protocol != map[bool]message.Protocol{false: message.LAN, true: message.Local}[g.lan], ErrOtherMode)
+		g.learnID(m.Source)
 		if g.require(g.wellAddressed(&header, footer, &m, protocol, parsed), ErrAddressing); g.broken == nil {
 			g.answer(protocol, m, parsed)
 		}
 	}
+}
+
+// checkNonce lets a packet come twice, but not two with one nonce.
+func (g *game) checkNonce(h *packet.Header) {
+	const most = 1 << 16
+	if len(g.tags) >= most {
+		clear(g.tags)
+	}
+	tag, used := g.tags[h.Nonce]
+	g.require(!used || tag == h.Tag, ErrNonce)
+	g.tags[h.Nonce] = h.Tag
 }
 
 func (g *game) namesUsBoth(p *packet.Packet) bool {
@@ -217,7 +241,7 @@ func (g *game) wellAddressed(h *packet.Header, footer int, m *packet.Message, pr
 		return m.Destination == 0 && (r >= toAll || m.Flags&1 != 0)
 	case g.family == packet.V16:
 		return g.wellAddressed16(h, footer, m, r, parsed)
-	case g.family < packet.V9 && m.Source != g.peerIDs.Constant:
+	case g.family < packet.V9 && m.Source != g.peerIDs.Constant && (m.Source != 0 || !isHostRequest(protocol, m)):
 		return false
 	case r == open:
 		return m.Flags == g.noticeFlags() && m.Destination == 0

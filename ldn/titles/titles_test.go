@@ -92,6 +92,23 @@ func TestUsersAmendAProfile(t *testing.T) {
 	}
 }
 
+func TestAUsersModesReplaceTheBuiltInOnes(t *testing.T) {
+	for text, want := range map[string]Mode{
+		"[swsh.pia]\nwindow = 8":                               {Scene: 60001, Seats: 2, NoData: true},
+		"[swsh.pia]\nlan_modes = [{scene = 60001, seats = 3}]": {Scene: 60001, Seats: 3},
+		"[[swsh.pia.lan_modes]]\nscene = 60001":                {Scene: 60001},
+	} {
+		table, err := Builtin().Extend(strings.NewReader(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, _ := table.ByKey("swsh")
+		if builtin, _ := Builtin().ByKey("swsh"); got.Pia.Mode(60001) != want || builtin.Pia.Mode(60001).Seats != 2 {
+			t.Errorf("%q: %+v, and built in %+v", text, got.Pia.LANModes, builtin.Pia.LANModes)
+		}
+	}
+}
+
 func TestEveryTitleReadsBackFromItsTOML(t *testing.T) {
 	for _, title := range append(Builtin(), Title{Key: "empty", Name: "'\"", Passphrase: []byte{}}) {
 		table, err := Table(nil).Extend(strings.NewReader(title.TOML()))
@@ -116,6 +133,7 @@ func TestMistakesAreLocated(t *testing.T) {
 		"[a.pia]\nfamily = 5":                               "pia.family must be",
 		"[a.pia]\nfamily = 11":                              "pia.protocols",
 		"[sv.pia]\nwindow = 129":                            "pia.window must be at most 128",
+		"[sv.pia]\nlan_modes = [{seats = 9}]":               "at most 8",
 		"[sv.pia]\ntoken = 'x'":                             "line 2: it must be pairs",
 		"[sv.pia]\nwindows = 1":                             "no setting sv.pia.windows",
 		"[a]\n[A]":                                          "twice",

@@ -36,6 +36,7 @@ var (
 	pia       = flag.Bool("pia", false, "play the title's Pia session with one other station, in place of making an interface")
 	searching = flag.Bool("searching", false, "with -pia and -host, hand over to the first member, and then join it")
 	lanMode   = flag.String("lan-mode", "", "play Sword in LAN mode on this interface, in place of using a card")
+	gateway   = flag.Bool("gateway", false, "with -pia or -lan-mode, play with another stand-in that is in the other mode")
 	noACKs    = flag.Bool("no-acks", false, "acknowledge nothing")
 	deaf      = flag.Bool("deaf", false, "with -no-acks, hear no unicast frame either, as a console at the edge of its range")
 )

@@ -11,7 +11,9 @@ import (
 )
 
 func gameConfig(title titles.Title) console.GameConfig {
-	return console.GameConfig{Title: title, Slowness: *slowness, Searching: *hosting && *searching, Satisfied: func() { emit(event{Type: "pia_satisfied"}) }}
+	return console.GameConfig{
+		Title: title, Slowness: *slowness, Searching: *hosting && *searching, Gateway: *gateway, Satisfied: func() { emit(event{Type: "pia_satisfied"}) },
+	}
 }
 
 // verdict tells how a game ended. An interrupt has it leave, so a rule can be broken after one too.
