@@ -150,18 +150,21 @@ func (g *game) transmit(r route, protocol message.Protocol, m packet.Message) {
 	if len(m.Payload) > 40 && (g.family == packet.V4 && r == toAll && protocol != message.Mesh || g.family == packet.V11 && (r == open || m.Flags&0x80 != 0)) {
 		m = packet.Deflate(g.family, m)
 	}
-	to := g.peerAddress
+	if b, err := g.codec.Seal(nil, &packet.Packet{Header: h, Messages: []packet.Message{m}, Footer: footer}, g.keys, g.self); err == nil {
+		_, _ = g.socket.WriteToUDPAddrPort(b, g.destination(r, protocol, asksForHost)) // What is lost shows in the peer's silence.
+	}
+}
+
+func (g *game) destination(r route, protocol message.Protocol, asksForHost bool) netip.AddrPort {
 	switch {
 	case asksForHost:
-		to = netip.AddrPortFrom(g.broadcast, to.Port())
+		return netip.AddrPortFrom(g.broadcast, g.peerAddress.Port())
 	case g.lan && protocol == message.Broadcast:
-		to = netip.AddrPortFrom(g.broadcast, lanBroadcastPort)
+		return netip.AddrPortFrom(g.broadcast, lanBroadcastPort)
 	case !g.lan && (r == open || r == toAll):
-		to = netip.AddrPortFrom(g.broadcast, ldnPort)
+		return netip.AddrPortFrom(g.broadcast, ldnPort)
 	}
-	if b, err := g.codec.Seal(nil, &packet.Packet{Header: h, Messages: []packet.Message{m}, Footer: footer}, g.keys, g.self); err == nil {
-		_, _ = g.socket.WriteToUDPAddrPort(b, to) // What is lost shows in the peer's silence.
-	}
+	return g.peerAddress
 }
 
 func (g *game) noticeFlags() uint8 {
