@@ -41,6 +41,8 @@ An ENDPOINT is one of:
   lanplay://HOST[:PORT]  ldn_mitm players on a switch-lan-play relay
   sunrise://...          friends' bridges, in the room of an invite
   sunrise:FILE           the same, with the invite in a file, or for - on standard input
+  lan-mode[:INTERFACE]   Sword or Shield in the game's own LAN mode, on that interface's LAN
+  lan-mode+lanplay://HOST[:PORT]  the same, on a switch-lan-play relay
 
 Only the chosen game crosses. Without --title, a terminal is asked.`,
 		Example: "  sudo airbridge bridge air ryuldn --title mk8d\n  sudo airbridge bridge air ldn-mitm\n  sudo airbridge bridge air --serve --public-address home.example.org",

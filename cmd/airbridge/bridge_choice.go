@@ -42,6 +42,9 @@ func (a *app) newBridgeChoice(f *bridgeFlags, ends []endpoint, view *bridgeView,
 	if err := f.game.load(); err != nil {
 		return nil, err
 	}
+	if err := f.prepareGateway(ends); err != nil {
+		return nil, err
+	}
 	has := func(kind endpointKind) bool {
 		return slices.ContainsFunc(ends, func(e endpoint) bool { return e.kind == kind })
 	}

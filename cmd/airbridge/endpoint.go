@@ -18,22 +18,28 @@ const (
 	viaRoom endpointKind = "sunrise"
 )
 
-const endpointForms = "air[:CARD,...], ldn-mitm[:INTERFACE], ryuldn[:LISTEN], lanplay://HOST[:PORT], lan-mode[:INTERFACE], an invite, or sunrise:FILE with one in it"
+const endpointForms = "air[:CARD,...], ldn-mitm[:INTERFACE], ryuldn[:LISTEN], lanplay://HOST[:PORT], lan-mode[:INTERFACE], " +
+	"lan-mode+lanplay://HOST[:PORT], an invite, or sunrise:FILE with one in it"
 
 // endpoint names a place where networks are.
 type endpoint struct {
 	kind endpointKind
 	// detail is what follows the colon: cards, an interface or an address. It may be empty.
 	detail string
+	// relayed says that LAN mode is on the relay in detail, and not on an interface.
+	relayed bool
 }
 
 func parseEndpoint(text string) (endpoint, error) {
 	kind, detail, detailed := strings.Cut(text, ":")
-	e := endpoint{endpointKind(kind), detail}
+	e := endpoint{kind: endpointKind(kind), detail: detail}
 	valid := !detailed || detail != ""
 	switch e.kind {
 	case viaAir:
 		valid = !detailed || !slices.Contains(e.cards(), "")
+	case viaLANMode + "+" + viaLanPlay:
+		e.kind, e.relayed = viaLANMode, true
+		fallthrough
 	case viaLanPlay:
 		e.detail, valid = strings.CutPrefix(detail, "//")
 		valid = valid && e.detail != ""

@@ -52,7 +52,7 @@ type remedy struct {
 func is(target error) func(error) bool { return func(err error) bool { return errors.Is(err, target) } }
 
 // remedies is searched from the top.
-var remedies = slices.Concat(machineRemedies, roomRemedies, bridgeRemedies, mediaRemedies, radioRemedies, piaRemedies, sunriseRemedies())
+var remedies = slices.Concat(gatewayRemedies, machineRemedies, roomRemedies, bridgeRemedies, mediaRemedies, radioRemedies, piaRemedies, sunriseRemedies())
 
 var radioRemedies = []remedy{
 	{is(keys.ErrNoKeys), "keys", fixKeys},

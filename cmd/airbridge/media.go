@@ -66,6 +66,8 @@ func (a *app) openWired(ctx context.Context, f *mediumFlags, via endpoint, at si
 		return a.openLanPlay(ctx, f, via.detail)
 	case viaRoom:
 		return a.openRoom(ctx, f, via.detail, at)
+	case viaLANMode:
+		return a.openGateway(ctx, f, via, at)
 	}
 	return nil, usagef("%s cannot be used here", via.kind)
 }
@@ -198,14 +200,23 @@ func (e listeningEvent) text() string {
 }
 
 func (a *app) openLanPlay(ctx context.Context, f *mediumFlags, relay string) (*mitm.Medium, error) {
+	address, config, err := a.relayConfig(f, relay)
+	if err != nil {
+		return nil, err
+	}
+	return lanplay.Dial(ctx, address, config)
+}
+
+// relayConfig reads [USER@]HOST[:PORT].
+func (a *app) relayConfig(f *mediumFlags, relay string) (address string, config lanplay.Config, err error) {
 	u, err := url.Parse("lanplay://" + relay)
 	if err != nil || u.Hostname() == "" || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "" {
-		return nil, usagef("a relay is named as lanplay://[USER@]HOST[:PORT]") // The text may hold a password.
+		return "", config, usagef("a relay is named as lanplay://[USER@]HOST[:PORT]") // The text may hold a password.
 	}
 	password, _ := u.User.Password()
-	return lanplay.Dial(ctx, net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), strconv.Itoa(lanplay.Port))), lanplay.Config{
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), strconv.Itoa(lanplay.Port))), lanplay.Config{
 		User: u.User.Username(), Password: cmp.Or(password, os.Getenv(passwordVariable)), Publish: f.publish, Logger: a.logger(),
-	})
+	}, nil
 }
 
 var mediaRemedies = []remedy{

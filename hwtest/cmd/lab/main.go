@@ -39,6 +39,7 @@ var scenarios = map[string]string{
 
 	"shared-machine": "TestMachine.*",
 	"hwcheck":        "TestHardware.*",
+	"lan-mode":       "TestLANMode.*",
 }
 
 // benchmarks are those that run outside a guest. That of the radio goes on in the guests.
