@@ -37,6 +37,8 @@ type candidate struct {
 	*origin
 }
 
+func (c *candidate) isJoinable() bool { return c.Policy != ldn.Closed && !c.IsFull() }
+
 // candidates returns the chosen networks that are no mirrors and have none of another bridge's, the one to keep first.
 func (m *Mirror) candidates(ctx context.Context) (list []candidate) {
 	var seen [2]ldn.Sightings
@@ -73,7 +75,7 @@ func (m *Mirror) candidates(ctx context.Context) (list []candidate) {
 func precedence(a, b candidate) int {
 	rank := func(c candidate) int {
 		switch {
-		case c.Policy == ldn.Closed || c.IsFull():
+		case !c.isJoinable():
 			return 2
 		case len(c.Members) > 1:
 			return 0

@@ -135,8 +135,9 @@ func (m *Mirror) consider(ctx context.Context) {
 		if i < 0 {
 			m.closeSession(ldn.ReasonClosed)
 		} else {
-			// Another on the same side does not displace it: a player may be about to join.
-			list = slices.DeleteFunc(list[:i], func(c candidate) bool { return c.side == s.origin.side })
+			// Another on the same side displaces it only if that alone can be joined: a player may be about to.
+			shut := !list[i].isJoinable() && s.routes.Load().seats == 0
+			list = slices.DeleteFunc(list[:i], func(c candidate) bool { return c.side == s.origin.side && (!shut || !c.isJoinable()) })
 		}
 	}
 	for _, c := range list {
@@ -157,6 +158,9 @@ func (m *Mirror) across(s *side) *side {
 func (m *Mirror) open(ctx context.Context, c candidate) bool {
 	s := newSession(m, c)
 	// If the two go different ways they need nothing of each other's, so the old one stays in case the new one fails.
+	if old := m.current.Load(); old != nil && old.from == c.side {
+		m.closeSession(errors.New("another network there can be joined"))
+	}
 	err := s.open(ctx)
 	if err != nil {
 		if c.retry = time.Now().Add(reconsidering / 2); err.Error() != c.told && ctx.Err() == nil {

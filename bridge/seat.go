@@ -3,6 +3,8 @@ package bridge
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -21,6 +23,7 @@ const (
 var (
 	errUnused   = errors.New("the player did not come")
 	errTooLate  = errors.New("the seat came too late, and is kept for another attempt")
+	errImpostor = fmt.Errorf("%w: a member on the host's side has that MAC address", ldn.ErrRefused)
 	errLeft     = errors.New("the player left")
 	errMadeRoom = errors.New("its card or slot was needed")
 )
@@ -105,6 +108,10 @@ func (s *session) seatFor(request ldn.Request) (*seat, error) {
 		if len(s.seats) >= 2*ldn.MaxMembers {
 			return nil, ldn.ErrFull
 		}
+		actual := s.actual()
+		if _, taken := actual.ByMAC(request.MAC); taken && !s.departed[request.MAC] {
+			return nil, errImpostor // The real host would put that member out.
+		}
 		st = s.begin(request.Member, request.Passphrase)
 	}
 	st.ahead = false
@@ -150,13 +157,13 @@ func (s *session) begin(player ldn.Member, passphrase []byte) *seat {
 	ctx, release := context.WithCancelCause(s.ended)
 	st := &seat{player: player, release: release, taken: make(chan struct{}), gone: make(chan struct{})}
 	st.expiry = time.AfterFunc(seatLife, func() { s.expire(st) })
-	leaving := s.leaving[player.MAC]
+	leaving := slices.Collect(maps.Values(s.leaving))
 	s.seats = append(s.seats, st)
 	s.running.Go(func() {
 		defer close(st.gone)
 		defer st.expiry.Stop()
-		if leaving != nil {
-			<-leaving // The real host must see it go first, and its card is needed again.
+		for _, gone := range leaving {
+			<-gone // The real host must see the player go first, and a card is needed again.
 		}
 		s.keep(ctx, st, n)
 	})

@@ -193,6 +193,35 @@ func TestWhenBothHostEverySiteKeepsTheSame(t *testing.T) {
 	}
 }
 
+func TestAJoinableNetworkDisplacesAFullOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var a, b memory.Medium
+		mirror(t, &a, &b)
+		first := mediumtest.Host(t, &a, withSession(5), nil)
+		time.Sleep(time.Second)
+		mediumtest.Host(t, &a, withSession(1), nil)
+		before := sessions(&b)
+		check(t, first.Update(func(n *ldn.Network) { n.Limit = 1 }))
+		if after := sessions(&b); !bytes.Equal(before, []byte{5}) || !bytes.Equal(after, []byte{1}) {
+			t.Error(before, after)
+		}
+	})
+}
+
+func TestAJoinerCannotTakeTheSeatOfOneBesideTheHost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var a, b memory.Medium
+		mirror(t, &a, &b)
+		host := mediumtest.Host(t, &a, gameNetwork(), nil)
+		near := mediumtest.Join(t, &a, host.Network().ID.Session, ldn.Member{})
+		time.Sleep(time.Second)
+		if _, err := mediumtest.TryJoin(t, &b, host.Network().ID.Session, ldn.Member{MAC: near.Self().MAC}); !errors.Is(err, ldn.ErrRefused) {
+			t.Error(err)
+		}
+		mediumtest.Talk(t, host, near)
+	})
+}
+
 func TestAGameUnderWayIsNotDisplaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var a, b memory.Medium

@@ -1,7 +1,6 @@
 package lan
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"slices"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/gopacket/gopacket/layers"
 	"github.com/mdlayher/packet"
@@ -21,11 +19,7 @@ import (
 	"airbridge/radio/dot11"
 )
 
-const (
-	// An address is free if nobody answers for it in two short waits. A console is waiting for its seat meanwhile.
-	arpProbes, arpPatience    = 2, 120 * time.Millisecond
-	maxNeighbours, maxWaiting = 4096, 16
-)
+const maxNeighbours, maxWaiting = 4096, 16
 
 // Ethernet is a mitm.LAN on which each member that we stand for has an address of its own, beside the machine's.
 // It needs Linux and CAP_NET_RAW.
@@ -39,6 +33,7 @@ type ethernet struct {
 
 	mu         sync.Mutex
 	neighbours map[netip.Addr]ldn.MAC
+	claims     map[netip.Addr]claim
 	// waiting are the latest packets whose receiver has been asked for.
 	waiting []ldn.Packet
 }
@@ -58,7 +53,7 @@ func NewEthernet(i Interface) (*Ethernet, error) {
 		bpf.RetConstant{Val: ldn.MTU},
 		bpf.RetConstant{},
 	})
-	e := &ethernet{Interface: i, neighbours: map[netip.Addr]ldn.MAC{}}
+	e := &ethernet{Interface: i, neighbours: map[netip.Addr]ldn.MAC{}, claims: map[netip.Addr]claim{}}
 	if err == nil {
 		e.ip, err = packet.Listen(&i.Interface, packet.Datagram, int(dot11.IPv4), &packet.Config{Filter: filter})
 	}
@@ -86,8 +81,6 @@ func (e *Ethernet) Open(port uint16) (uint16, func(), error) {
 }
 
 func (e *ethernet) Addr() netip.Prefix { return e.Interface.Addr }
-
-func (e *ethernet) Fit(n *ldn.Network) error { return mitm.FitSubnet(e.Addr(), n) }
 
 func (e *ethernet) Close() error { return errors.Join(e.ip.Close(), e.arp.Close()) }
 
@@ -127,7 +120,9 @@ func (e *ethernet) learn(addr netip.Addr, mac ldn.MAC) {
 	if len(e.neighbours) >= maxNeighbours {
 		clear(e.neighbours)
 	}
-	e.neighbours[addr] = mac
+	if e.neighbours[addr] = mac; e.claims[addr].free {
+		e.record(addr, false) // Someone else has taken it.
+	}
 	e.waiting = slices.DeleteFunc(e.waiting, func(p ldn.Packet) bool {
 		if p.Destination == addr {
 			_, _ = e.ip.WriteTo(p.Bytes, &packet.Addr{HardwareAddr: mac[:]}) // Then it is lost.
@@ -145,7 +140,7 @@ func (e *ethernet) hearARP(h mitm.Handler, b []byte) {
 		e.learn(a.From.Addr, a.From.MAC)
 		e.probes.Answer(a.From.Addr)
 	}
-	if a.Operation == layers.ARPRequest && a.From.Addr != a.To.Addr && h.Owns(a.To.Addr) {
+	if a.Operation == layers.ARPRequest && a.From.Addr != a.To.Addr && h.Owns(a.To.Addr) && e.mayUse(a.To.Addr) {
 		e.sendARP(layers.ARPReply, a.To.Addr, a.From, a.From.MAC)
 	}
 }
@@ -158,6 +153,9 @@ func (e *ethernet) sendARP(operation uint16, from netip.Addr, to ldn.Member, rec
 
 func (e *ethernet) WritePacket(b []byte) error {
 	p, _ := ldn.ParsePacket(b)
+	if _, port, _ := p.Ports(); (p.Source != e.Addr().Addr() || port != mitm.Port) && !e.mayUse(p.Source) {
+		return fmt.Errorf("%w: %s is not known to be free on the LAN", ldn.ErrUndeliverable, p.Source)
+	}
 	to, known := dot11.Broadcast, p.Destination == ldn.Broadcast(e.Addr())
 	if !known {
 		e.mu.Lock()
@@ -175,23 +173,4 @@ func (e *ethernet) WritePacket(b []byte) error {
 		return fmt.Errorf("%w: %w", ldn.ErrUndeliverable, err)
 	}
 	return nil
-}
-
-// IsFree probes as RFC 5227 does, from no address, but sooner.
-func (e *ethernet) IsFree(ctx context.Context, addr netip.Addr) bool {
-	return IsSilent(ctx, &e.probes, addr, arpProbes, arpPatience, func() {
-		e.sendARP(layers.ARPRequest, netip.IPv4Unspecified(), ldn.Member{Addr: addr}, dot11.Broadcast)
-	})
-}
-
-// IsSilent asks after an address some times, and reports whether nothing came from it.
-func IsSilent(ctx context.Context, heard *ldn.Answers[netip.Addr], addr netip.Addr, times int, patience time.Duration, ask func()) bool {
-	for range times {
-		waiting, cancel := context.WithTimeout(ctx, patience)
-		err := heard.Ask(waiting, addr, ask)
-		if cancel(); err == nil {
-			return false
-		}
-	}
-	return true
 }

@@ -25,8 +25,6 @@ type LocalConfig struct {
 	// AwaitSeat says that the host's choice of address cannot be foreseen, as a console's cannot. The interface then
 	// moves only to a reserved seat.
 	AwaitSeat bool
-	// Ports are opened to the members, beside ldn_mitm's and the game's usual one. See tun.Guard.
-	Ports []uint16
 	// Moved, if set, is told each address that the interface is given, the first included.
 	Moved func(netip.Prefix)
 }
@@ -36,23 +34,20 @@ type LocalConfig struct {
 type local struct {
 	config LocalConfig
 	device *tun.Interface
-	guard  *tun.Guard
 
 	moving   sync.Mutex
 	emulator atomic.Pointer[netip.Prefix]
 }
 
 // NewLocal makes an interface for an emulator on this machine. It needs Linux and CAP_NET_ADMIN.
+// The machine's other services are open to the members, unless it is Guarded.
 func NewLocal(config LocalConfig) (*Stack, error) {
 	device, err := tun.Open(config.Name)
 	if err != nil {
 		return nil, err
 	}
 	l := &local{config: config, device: device}
-	if l.guard, err = tun.NewGuard(append(slices.Clone(config.Ports), mitm.Port)...); err == nil {
-		err = l.move(config.Home)
-	}
-	if err != nil {
+	if err := l.move(config.Home); err != nil {
 		return nil, errors.Join(err, device.Close())
 	}
 	return NewStack(l), nil
@@ -125,7 +120,7 @@ func (l *local) IsFree(_ context.Context, addr netip.Addr) bool {
 
 func (l *local) Run(h mitm.Handler) error {
 	return l.device.Read(func(p ldn.Packet) error {
-		if p.Source == l.emulator.Load().Addr() && l.guard.LetsOut(p) {
+		if p.Source == l.emulator.Load().Addr() {
 			h.Receive(p)
 		}
 		return nil
@@ -134,7 +129,7 @@ func (l *local) Run(h mitm.Handler) error {
 
 func (l *local) WritePacket(b []byte) error {
 	emulator := l.emulator.Load()
-	if p, ok := ldn.ParsePacket(b); ok && (p.Destination == emulator.Addr() || p.Destination == ldn.Broadcast(*emulator)) && l.guard.LetsIn(p) {
+	if p, ok := ldn.ParsePacket(b); ok && (p.Destination == emulator.Addr() || p.Destination == ldn.Broadcast(*emulator)) {
 		l.device.Write(p.Bytes)
 	}
 	return nil

@@ -118,6 +118,7 @@ func (a *app) bridge(ctx context.Context, f *bridgeFlags, args []string) error {
 	}
 	m := &bridge.Mirror{Choose: choice.choose, Report: view.report}
 	at := site{bridging: true, meetsConsoles: ends[0].kind == viaAir || ends[1].kind == viaRoom, seats: ldn.MaxMembers - 1, name: f.name, learn: choice.learner.learn}
+	at.meetsStrangers = slices.ContainsFunc(ends, func(e endpoint) bool { return e.kind == viaRoom || e.kind == viaLanPlay || e.relayed })
 	var open func(ctx context.Context, i int) error
 	open = func(ctx context.Context, i int) error {
 		if i == len(ends) {

@@ -19,6 +19,7 @@ import (
 	"airbridge/bridge/mitm"
 	"airbridge/bridge/ryuldn"
 	"airbridge/ldn"
+	"airbridge/ldn/tun"
 )
 
 const (
@@ -38,6 +39,8 @@ type site struct {
 	bridging, hasAir bool
 	// meetsConsoles says that the bridge's other side is the air, or a room.
 	meetsConsoles bool
+	// meetsStrangers says that it is a room or a relay, whose players may be anyone, anywhere.
+	meetsStrangers bool
 	// seats is how many players the side that was opened first can seat at its host.
 	seats int
 	// name is that of an emulator whose seat is taken early.
@@ -75,7 +78,7 @@ func (a *app) openWired(ctx context.Context, f *mediumFlags, via endpoint, at si
 func (a *app) openMitm(ctx context.Context, f *mediumFlags, via endpoint, at site) (*mitm.Medium, error) {
 	config := mitm.Config{Logger: a.logger()}
 	if !via.makesInterface(at.bridging) {
-		found, err := a.openLAN(via.detail, at)
+		found, err := a.openLAN(f, via.detail, at)
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +87,7 @@ func (a *app) openMitm(ctx context.Context, f *mediumFlags, via endpoint, at sit
 	// The LAN is looked for first, as the new interface would be taken for one.
 	var others []mitm.LAN
 	if via.detail == "" && at.beside == nil {
-		if found, err := a.openLAN("", at); err == nil {
+		if found, err := a.openLAN(f, "", at); err == nil {
 			others = append(others, found)
 		}
 	}
@@ -99,20 +102,25 @@ func (a *app) openMitm(ctx context.Context, f *mediumFlags, via endpoint, at sit
 }
 
 // openLAN opens one of the machine's LANs. A bridge gives each player an address of its own there, if it can.
-func (a *app) openLAN(name string, at site) (mitm.LAN, error) {
+func (a *app) openLAN(f *mediumFlags, name string, at site) (mitm.LAN, error) {
 	found, err := lan.Find(name)
 	if err != nil {
 		return nil, err
 	}
 	a.note("ldn-mitm: on the LAN of " + found.String())
-	if at.bridging {
-		ethernet, err := lan.NewEthernet(found)
-		if err == nil {
-			return ethernet, nil
-		}
+	var opened mitm.LAN = lan.NewSystem(found.Addr)
+	if !at.bridging {
+		return opened, nil
+	}
+	if ethernet, err := lan.NewEthernet(found); err == nil {
+		opened = ethernet
+	} else {
 		a.note(fmt.Sprintf("warning: only one player can cross to this LAN, at this machine's address: %v", err))
 	}
-	return lan.NewSystem(found.Addr), nil
+	if at.meetsStrangers {
+		opened = lan.Guarded(opened, f.newGuard())
+	}
+	return opened, nil
 }
 
 func (a *app) openLocal(ctx context.Context, f *mediumFlags, at site) (mitm.LAN, error) {
@@ -127,9 +135,23 @@ func (a *app) openLocal(ctx context.Context, f *mediumFlags, at site) (mitm.LAN,
 			home = netip.PrefixFrom(addr, subnet.Bits())
 		}
 	}
-	return lan.NewLocal(lan.LocalConfig{Name: localInterface, Home: home, AwaitSeat: at.meetsConsoles, Ports: f.ports, Moved: func(addr netip.Prefix) {
+	guard := f.newGuard()
+	if !at.meetsStrangers {
+		if err := guard.TrustBroadcasts(); err != nil {
+			return nil, fmt.Errorf("%w: %w", tun.ErrInterface, err)
+		}
+	}
+	local, err := lan.NewLocal(lan.LocalConfig{Name: localInterface, Home: home, AwaitSeat: at.meetsConsoles, Moved: func(addr netip.Prefix) {
 		a.tell(interfaceEvent{localInterface, addr})
 	}})
+	if err != nil {
+		return nil, err
+	}
+	return lan.Guarded(local, guard), nil
+}
+
+func (f *mediumFlags) newGuard() *tun.Guard {
+	return tun.NewGuard(append(slices.Clone(f.ports), mitm.Port)...)
 }
 
 // interfaceEvent says what address the emulator's interface has.

@@ -32,9 +32,7 @@ func (a *app) withMedium(ctx context.Context, f *mediumFlags, needsKeys bool, wo
 	defer medium.Close()
 	u := &unbridged{Medium: medium, since: time.Now(), keepsAddress: f.changed("address")}
 	if u.lan, _ = medium.(*mitm.Medium); f.changed("tun") {
-		if u.guard, err = tun.NewGuard(f.ports...); err != nil {
-			return err
-		}
+		u.guard = tun.NewGuard(f.ports...)
 	}
 	if err = work(ctx, u); errors.Is(err, errNothingHeard) {
 		return fmt.Errorf("%w on %s", errNobodyHosts, via.kind)
@@ -104,7 +102,7 @@ func (l guardedLink) ReadPacket(ctx context.Context, buffer []byte) (int, error)
 
 func (l guardedLink) WritePacket(b []byte) error {
 	if p, ok := ldn.ParsePacket(b); ok && !l.guard.LetsOut(p) {
-		return fmt.Errorf("%w: it is not the game's", ldn.ErrUndeliverable)
+		return tun.ErrNotTheGames
 	}
 	return l.Link.WritePacket(b)
 }

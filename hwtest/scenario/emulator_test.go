@@ -307,6 +307,37 @@ func TestEmulatorCaptureDecodes(t *testing.T) {
 	}
 }
 
+// TestEmulatorLANIsKeptFromARoom has a room's player host at the address of a PC on our LAN, and then try that PC's services.
+func TestEmulatorLANIsKeptFromARoom(t *testing.T) {
+	inSelection(t, false)
+	pc, friend := newMachine(t), newMachine(t)
+	cable(t, "lan0", second, "10.13.9.9/16", pc, "10.13.1.10/16")
+	cable(t, "wan0", second, "198.51.0.1/24", friend, "198.51.0.2/24")
+	bridge := second.homeBridge(t, protocol1, "ldn-mitm:lan0", "--serve", "--listen", "198.51.0.1")
+	invite := bridge.await("invite").Invite
+	host := friend.airbridge(t, "host", "--via", invite, "--title", protocol1, "--address", "10.13.1.10").seated()
+	bridge.await("mirror_failed", func(e event) bool { return strings.Contains(e.Cause, "another machine on this LAN has 10.13.1.10") })
+	host.stop()
+
+	e := mitmPeer(t, pc, "lan0")()
+	_, room := gameTitle()
+	check(t, e.Host(room))
+	var service net.Listener
+	pc.enter(t, func() (err error) {
+		service, err = net.Listen("tcp4", ":2222")
+		return err
+	})
+	defer service.Close()
+	friend.airbridge(t, "join", "--via", invite, "--timeout", "60s", "--tun", "ldn0").seated()
+	friend.run(t, "ping", "-n", "-c", "1", "-i", "0.5", "-w", "30", "10.13.1.10")
+	if friend.within(t)(func() error {
+		_, err := net.DialTimeout("tcp4", "10.13.1.10:2222", 3*time.Second)
+		return err
+	}) == nil {
+		t.Error("a player in the room has reached a service on the LAN")
+	}
+}
+
 // inside is a LAN whose sockets are opened on a machine.
 type inside struct {
 	mitm.LAN

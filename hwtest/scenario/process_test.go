@@ -23,7 +23,7 @@ import (
 type event struct {
 	Type, Name, Broken, Ended  string
 	Address                    address
-	Stage, Fix                 string
+	Stage, Cause, Fix          string
 	Pin, Invite, Metrics, Path string
 	Sites                      []event
 	Seats                      int

@@ -14,11 +14,15 @@ import (
 	"airbridge/ldn"
 )
 
-// Guard keeps a network's members to the game, on a machine that runs other services too. They reach the ports that
-// are opened to them, and get answers to those that the machine sends from. The UDP ports that are in use when the guard
-// is made belong to other programs, which announce themselves on every interface; nothing passes from or to those.
+// ErrNotTheGames is a packet that a Guard stops.
+var ErrNotTheGames = fmt.Errorf("%w: its port is not the game's", ldn.ErrUndeliverable)
+
+// Guard keeps a network's members to the game, on a machine or a LAN that runs other services too. They reach the
+// ports that are opened to them, and can answer what is sent to one of them. Other broadcasts stay in, since many
+// services announce themselves on every interface.
 type Guard struct {
-	open    []uint16
+	open []uint16
+	// foreign is nil unless TrustBroadcasts has been called.
 	foreign map[uint16]bool
 
 	mu   sync.RWMutex
@@ -31,24 +35,31 @@ type socket struct {
 }
 
 // NewGuard returns a guard that opens the game's usual port and some others, for UDP and TCP.
-func NewGuard(open ...uint16) (*Guard, error) {
+func NewGuard(open ...uint16) *Guard {
+	return &Guard{open: append(slices.Clone(open), ldn.GamePort), used: map[socket]bool{}}
+}
+
+// TrustBroadcasts, called before any packet, takes a broadcast for the game's unless its UDP port is in use on this
+// machine already. Games with ports of their own then work unaided, but a service that starts later is exposed.
+func (g *Guard) TrustBroadcasts() error {
 	bound, err := BoundUDP()
-	g := &Guard{open: append(slices.Clone(open), ldn.GamePort), foreign: map[uint16]bool{}, used: map[socket]bool{}}
+	g.foreign = map[uint16]bool{}
 	for _, at := range bound {
 		g.foreign[at.Port()] = true
 	}
-	return g, err
+	return err
 }
 
 // LetsOut reports whether a packet from the machine may reach the members.
 func (g *Guard) LetsOut(p ldn.Packet) bool {
 	const firstUserPort = 1024
-	port, _, ok := p.Ports()
+	port, to, ok := p.Ports()
+	toAll := p.Destination.As4()[3] == 255 || p.Destination.IsMulticast()
 	switch s := (socket{p.Protocol(), port}); {
 	case !ok:
 		return isHarmless(p)
 	case slices.Contains(g.open, port):
-	case port < firstUserPort, s.protocol == layers.IPProtocolUDP && g.foreign[port]:
+	case port < firstUserPort, s.protocol == layers.IPProtocolUDP && g.foreign[port], toAll && g.foreign == nil && !slices.Contains(g.open, to):
 		return false
 	case !g.hasUsed(s):
 		g.mu.Lock()

@@ -30,9 +30,14 @@ func TestGuard(t *testing.T) {
 	if bound, err := BoundUDP(); !slices.Contains(bound, at) {
 		t.Fatalf("%s is not among %v: %v", at, bound, err)
 	}
-	g, err := NewGuard(7000)
-	if err != nil {
+	g, strict := NewGuard(7000), NewGuard()
+	if err := g.TrustBroadcasts(); err != nil {
 		t.Fatal(err)
+	}
+	toAll := func(from, to uint16) ldn.Packet {
+		p := between(udp, from, to, 0)
+		p.Redirect(netip.MustParseAddr("169.254.1.255"))
+		return p
 	}
 	const game, syn, ack = 2001, 0x02, 0x10
 	for i, step := range []struct {
@@ -44,7 +49,11 @@ func TestGuard(t *testing.T) {
 		{g.LetsIn, between(tcp, 1, 7000, syn), true},
 		{g.LetsIn, between(tcp, 1, 22, syn), false},
 		{g.LetsIn, between(udp, 1, game, 0), false},
-		{g.LetsOut, between(udp, game, 1, 0), true},
+		{g.LetsOut, toAll(game, 1), true},
+		{strict.LetsOut, toAll(game, 1), false},
+		{strict.LetsIn, between(udp, 1, game, 0), false},
+		{strict.LetsOut, toAll(game, ldn.GamePort), true},
+		{strict.LetsIn, between(udp, 1, game, 0), true},
 		{g.LetsIn, between(udp, 1, game, 0), true},
 		{g.LetsIn, between(tcp, 1, game, ack), false},
 		{g.LetsOut, between(tcp, game, 1, syn), true},
