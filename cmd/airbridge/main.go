@@ -22,6 +22,7 @@ const (
 )
 
 func main() {
+	keepMemorySmall()
 	// Each of these must leave the network and give the card back. A second one ends the process at once.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	context.AfterFunc(ctx, stop)
