@@ -62,9 +62,10 @@ func (s *soak) play(ctx context.Context, session *pia.Session) {
 	type last struct{ stay, number uint32 }
 	heard := map[pia.Index]last{}
 	for e, err := session.Receive(ctx); err == nil; e, err = session.Receive(ctx) {
-		if e.Kind == pia.Left {
+		switch e.Kind {
+		case pia.Left:
 			delete(heard, e.Station.Index)
-		} else if e.Kind == pia.Received {
+		case pia.Received:
 			now := last{binary.BigEndian.Uint32(e.Message.Payload), binary.BigEndian.Uint32(e.Message.Payload[4:])}
 			if before, ok := heard[e.Message.Station]; ok && now != (last{before.stay, before.number + 1}) {
 				s.Errorf("%v came after %v", now, before)
