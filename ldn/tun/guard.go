@@ -39,7 +39,7 @@ func NewGuard(open ...uint16) *Guard {
 	return &Guard{open: append(slices.Clone(open), ldn.GamePort), used: map[socket]bool{}}
 }
 
-// TrustBroadcasts, called before any packet, takes a broadcast for the game's unless its UDP port is in use on this
+// TrustBroadcasts must precede any packet. It takes a broadcast for the game's unless its UDP port is in use on this
 // machine already. Games with ports of their own then work unaided, but a service that starts later is exposed.
 func (g *Guard) TrustBroadcasts() error {
 	bound, err := BoundUDP()
