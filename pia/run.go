@@ -2,6 +2,7 @@ package pia
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -62,7 +63,13 @@ func (s *Session) read(socket ldn.Socket) {
 	for buffer := make([]byte, 1<<16); ; {
 		n, from, err := socket.ReadFromUDPAddrPort(buffer)
 		if err != nil {
-			s.act(func(e *engine) { e.end(err) })
+			s.act(func(e *engine) {
+				// A host that cannot read us puts us out about when we would give up on it.
+				if errors.Is(err, ldn.ReasonKicked) && e.hosting == nil && errors.Is(e.silence(), ErrWrongKey) {
+					err = ErrWrongKey
+				}
+				e.end(err)
+			})
 			return
 		}
 		s.act(func(e *engine) { e.receive(buffer[:n], from) })
