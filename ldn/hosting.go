@@ -1,6 +1,7 @@
 package ldn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,9 +26,10 @@ type Guest struct {
 	end context.CancelCauseFunc
 }
 
-// NewHosting opens a network. Admit may be nil.
+// NewHosting opens a network, whose BSSID is by default its host's MAC. Admit may be nil.
 func NewHosting(network Network, admit Admit) (*Hosting, error) {
 	n := network.Clone()
+	n.Air.BSSID = cmp.Or(n.Air.BSSID, n.Host().MAC)
 	if err := n.Validate(); err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package pia
 
 import (
-	"bytes"
 	"slices"
 	"time"
 
@@ -62,24 +61,16 @@ func (l *localHerald) farewell() []stage {
 // lanHerald runs a host's side of the LAN protocol.
 type lanHerald struct {
 	*mesh
-	// block is the session as it was last told, under the tag and the sequence.
-	block       []byte
-	tag         uint32
-	sequence    uint16
+	told        message.LANTelling
 	keepAliveAt time.Duration
 }
 
 // membersChanged tells the subnet of a change in the session.
 func (l *lanHerald) membersChanged() {
-	block := l.network.LAN.Block()
-	if l.network.Keys == nil || bytes.Equal(block, l.block) {
+	if l.network.Keys == nil {
 		return
 	}
-	if l.block != nil {
-		l.sequence++
-	}
-	l.block, l.tag = block, l.random()
-	for _, fragment := range message.LANSessions(l.tag, l.sequence, l.block) {
+	for _, fragment := range l.told.Update(l.network.LAN.Block(), l.random) {
 		l.broadcast(message.LAN, fragment)
 	}
 }
@@ -95,7 +86,7 @@ func (l *lanHerald) handle(p *peer, m message.Message) Drop {
 		if m.NetworkID != l.network.ID {
 			return DropNotForUs
 		}
-		for _, fragment := range message.LANSessions(l.tag, l.sequence, l.block) {
+		for _, fragment := range l.told.Messages() {
 			l.send(p, classNotice, message.LAN, fragment)
 		}
 	case *message.LANKeepAlive:

@@ -1,7 +1,6 @@
 package lanmode
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -40,10 +39,7 @@ type lanHost struct {
 	keyParameter packet.KeyParameter
 	attributes   [6]uint32
 	leaving      bool
-	// told is the session as its messages last had it, under the tag and the sequence.
-	told     []byte
-	tag      uint32
-	sequence uint16
+	told         message.LANTelling
 }
 
 // hostedLink is what Host returns.
@@ -158,7 +154,7 @@ func (h *lanHost) notice(from, to *station, m message.Message) {
 	case *message.LANSessionRequest:
 		if m.NetworkID == h.networkIDs[wired] {
 			h.tellChanges()
-			for _, fragment := range message.LANSessions(h.tag, h.sequence, h.told) {
+			for _, fragment := range h.told.Messages() {
 				h.tell(h.host, from.lan, fragment)
 			}
 		}
@@ -192,15 +188,7 @@ func (h *lanHost) tend() {
 
 // tellChanges broadcasts the session if it has changed.
 func (h *lanHost) tellChanges() {
-	block := h.session().Block()
-	if bytes.Equal(block, h.told) {
-		return
-	}
-	if h.told != nil {
-		h.sequence++
-	}
-	h.told, h.tag = block, rand.Uint32()
-	for _, fragment := range message.LANSessions(h.tag, h.sequence, h.told) {
+	for _, fragment := range h.told.Update(h.session().Block(), rand.Uint32) {
 		h.announce(h.host, fragment)
 	}
 }

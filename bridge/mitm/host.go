@@ -1,7 +1,6 @@
 package mitm
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +43,6 @@ type peer struct {
 // Host implements ldn.Medium. A joiner says which address it has, so Admit is given that.
 func (m *Medium) Host(_ context.Context, network ldn.Network, admit ldn.Admit) (ldn.Hosted, error) {
 	p := m.ports[0]
-	network.Air.BSSID = cmp.Or(network.Air.BSSID, network.Host().MAC)
 	hosting, err := ldn.NewHosting(network, admit)
 	if err != nil {
 		return nil, err

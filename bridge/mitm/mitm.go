@@ -7,6 +7,7 @@
 package mitm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,15 +101,8 @@ var _ ldn.Medium = (*Medium)(nil)
 
 // New returns a Medium that owns some LANs.
 func New(config Config, first LAN, others ...LAN) *Medium {
-	if config.Logger == nil {
-		config.Logger = slog.New(slog.DiscardHandler)
-	}
-	if config.ScanPeriod == 0 {
-		config.ScanPeriod = 200 * time.Millisecond
-	}
-	if config.Misses == 0 {
-		config.Misses = 2
-	}
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	config.ScanPeriod, config.Misses = cmp.Or(config.ScanPeriod, 200*time.Millisecond), cmp.Or(config.Misses, 2)
 	m := &Medium{config: config}
 	for _, lan := range append([]LAN{first}, others...) {
 		p := &port{medium: m, lan: lan}

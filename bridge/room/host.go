@@ -35,7 +35,6 @@ type joiner struct {
 
 // Host implements ldn.Medium.
 func (m *Medium) Host(_ context.Context, network ldn.Network, admit ldn.Admit) (ldn.Hosted, error) {
-	network.Air.BSSID = cmp.Or(network.Air.BSSID, network.Host().MAC)
 	hosting, err := ldn.NewHosting(network, admit)
 	if err != nil {
 		return nil, err

@@ -47,12 +47,7 @@ type bridgeEvent struct {
 func (e bridgeEvent) kind() string { return e.name }
 func (e bridgeEvent) text() string { return e.line }
 
-func (e bridgeEvent) details() []string {
-	if e.Fix == "" {
-		return nil
-	}
-	return []string{"  fix: " + e.Fix}
-}
+func (e bridgeEvent) details() []string { return fixLines(e.Fix) }
 
 func (v *bridgeView) report(e bridge.Event) {
 	l := v.game.list(ldn.Sighting{Network: e.Network})

@@ -84,9 +84,7 @@ func (s decodeSummary) details() (lines []string) {
 			count += fmt.Sprint(", from frame ", u.First)
 		}
 		lines = append(lines, fmt.Sprintf("%s (%s)", u.text(), count))
-		if u.Fix != "" {
-			lines = append(lines, "  fix: "+u.Fix)
-		}
+		lines = append(lines, fixLines(u.Fix)...)
 	}
 	return append(lines, s.Hint)
 }

@@ -1,6 +1,9 @@
 package message
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+)
 
 // The types of the protocol that takes the Local Protocol's place in LAN mode.
 const (
@@ -68,6 +71,28 @@ func LANSessions(tag uint32, sequence uint16, block []byte) (fragments []*LANSes
 	}
 	return fragments
 }
+
+// LANTelling is a session as its host has last told it. The zero value has told nothing.
+type LANTelling struct {
+	block    []byte
+	tag      uint32
+	sequence uint16
+}
+
+// Update takes a session's block, and returns its messages if it has changed. Only then does it draw a tag.
+func (t *LANTelling) Update(block []byte, newTag func() uint32) []*LANSession {
+	if bytes.Equal(block, t.block) {
+		return nil
+	}
+	if t.block != nil {
+		t.sequence++
+	}
+	t.block, t.tag = block, newTag()
+	return t.Messages()
+}
+
+// Messages returns those of the latest block.
+func (t *LANTelling) Messages() []*LANSession { return LANSessions(t.tag, t.sequence, t.block) }
 
 // LANKeepAlive is broadcast every two seconds, and not answered.
 type LANKeepAlive struct{}
