@@ -163,7 +163,11 @@ func (s *LinkState) ReadPacket(ctx context.Context, buffer []byte) (int, error) 
 		case <-ctx.Done():
 			return 0, context.Cause(ctx)
 		case <-s.Done():
-			return 0, s.Err()
+			select {
+			case p = <-s.packets: // It came with the end.
+			default:
+				return 0, s.Err()
+			}
 		}
 	}
 	defer packets.Put(p)

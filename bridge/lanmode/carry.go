@@ -1,7 +1,6 @@
 package lanmode
 
 import (
-	"context"
 	"net/netip"
 	"slices"
 	"time"
@@ -12,25 +11,42 @@ import (
 	"airbridge/pia/packet"
 )
 
-// listen carries the packets of a link that we hold, until it ends.
+// arrival is a packet that one of our links has received, with what puts that link's fragments together.
+type arrival struct {
+	packet      []byte
+	link        ldn.Link
+	reassembler *ldn.Reassembler
+}
+
+// listen queues the packets of a link that we hold, until it ends. They cannot be carried at once, as their sender may be
+// ourselves, with the lock.
 func (c *crossing) listen(link ldn.Link) {
-	c.working.Go(func() {
-		var reassembler ldn.Reassembler
-		for buffer := make([]byte, ldn.MTU); ; {
-			n, err := link.ReadPacket(context.Background(), buffer)
-			if err != nil {
-				return
-			}
-			if d, ok := reassembler.Add(buffer[:n], time.Now()); ok && d.Destination.Port() == ldn.GamePort {
-				c.hearLink(d, link)
-			}
+	reassembler := new(ldn.Reassembler)
+	queue := func(b []byte) {
+		select {
+		case c.arrivals <- arrival{slices.Clone(b), link, reassembler}:
+		default:
 		}
-	})
+		select {
+		case c.stirred <- struct{}{}:
+		default:
+		}
+	}
+	link.(ldn.Diverter).Divert(queue) // Forward would do that too late.
+	c.working.Go(func() { ldn.Forward(link, queue) })
+}
+
+// drain carries what is queued. It comes before any station is forgotten, so that its last words cross.
+func (c *crossing) drain() {
+	for range len(c.arrivals) {
+		a := <-c.arrivals
+		if d, ok := a.reassembler.Add(a.packet, time.Now()); ok && d.Destination.Port() == ldn.GamePort {
+			c.hearLink(d, a.link)
+		}
+	}
 }
 
 func (c *crossing) hearLink(d ldn.Datagram, link ldn.Link) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	from, to := c.byAddress(wireless, d.Source), c.byAddress(wireless, d.Destination)
 	if from == nil || from.home != wireless {
 		return

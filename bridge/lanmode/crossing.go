@@ -57,6 +57,9 @@ type crossing struct {
 	end     context.CancelFunc
 	working sync.WaitGroup
 	stopped chan struct{}
+	// arrivals is read only with the lock, and stirred says that it should be.
+	arrivals chan arrival
+	stirred  chan struct{}
 
 	mu sync.Mutex
 	// stations are in the order of their coming. There are at most ldn.MaxMembers.
@@ -72,7 +75,10 @@ type crossing struct {
 
 func (m *Medium) newCrossing(ctx context.Context, hostSide side, n ldn.Network, admit ldn.Admit) (*crossing, error) {
 	title := m.config.Title
-	c := &crossing{medium: m, dialect: pia.Dialect(title.Pia), hostSide: hostSide, stopped: make(chan struct{})}
+	c := &crossing{
+		medium: m, dialect: pia.Dialect(title.Pia), hostSide: hostSide,
+		stopped: make(chan struct{}), arrivals: make(chan arrival, ldn.MaxQueue), stirred: make(chan struct{}, 1),
+	}
 	keys, err := pia.LDNKeys(title, &n)
 	if err != nil {
 		return nil, err
@@ -99,10 +105,15 @@ func (c *crossing) run() {
 		select {
 		case <-clock:
 			c.step()
+		case <-c.stirred:
+			c.mu.Lock()
+			c.drain()
+			c.mu.Unlock()
 		case <-c.table.Done():
 		}
 	}
 	c.mu.Lock()
+	c.drain()
 	c.end()
 	c.remove(func(*station) bool { return true })
 	c.mu.Unlock()

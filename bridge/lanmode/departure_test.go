@@ -73,6 +73,22 @@ func TestDisassociationBecomesSilence(t *testing.T) {
 	}
 }
 
+func TestAConsolesLastWordsCross(t *testing.T) {
+	const words = 50
+	for _, meet := range []func(*testing.T) *pair{peerHosts, func(t *testing.T) *pair { return consoleHosts(t, room()) }} {
+		synctest.Test(t, func(t *testing.T) {
+			p := meet(t)
+			for range words {
+				p.console.post(body(encode(message.Station, 0, &message.DisconnectResponse{})))
+			}
+			p.link.Close()
+			if heard := only[*message.DisconnectResponse](p.peer.heard()); len(heard) != words {
+				t.Errorf("%d of %d came", len(heard), words)
+			}
+		})
+	}
+}
+
 // endsAsAConsoleDoes checks for the last two steps of a host in local wireless, which go unanswered.
 func (p *pair) endsAsAConsoleDoes(t *testing.T, within time.Duration) {
 	time.Sleep(within)

@@ -98,10 +98,14 @@ func (p *puppet) location() message.Location { return message.NewLocation(p.addr
 
 // write sends a body, and waits until the gateway has done with it.
 func (p *puppet) write(body []byte) {
+	p.post(body)
+	synctest.Wait()
+}
+
+func (p *puppet) post(body []byte) {
 	p.nonce++
 	b := must(new(packet.Codec).Encrypt(nil, packet.Header{Format: packet.V4, Encrypted: true, Nonce: p.nonce}, body, nil, p.keys, p.self))
 	_, _ = p.socket.WriteToUDPAddrPort(b, p.to) // The gateway may have closed its link.
-	synctest.Wait()
 }
 
 func body(messages ...packet.Message) []byte {

@@ -10,6 +10,7 @@ import (
 
 // follow makes the stations those of the table. A new wireless one is given a station port.
 func (c *crossing) follow() (err error) {
+	c.drain()
 	seating := c.table.Seating()
 	c.remove(func(s *station) bool { return !slices.ContainsFunc(seating.Members, s.member.SameSeat) })
 	for _, member := range seating.Members {
