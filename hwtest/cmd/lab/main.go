@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -68,6 +69,11 @@ func runBenchmarks(ctx context.Context, work string, names []string) error {
 	return errors.Join(missed...)
 }
 
+var (
+	faultTime = flag.Duration("faults", 10*time.Minute, "for faults: the length of the game, up to 20m")
+	faultSeed = flag.Uint64("fault-seed", 1, "for faults: the seed of the comings, goings and kills")
+)
+
 func main() {
 	log.SetFlags(0)
 	only := flag.String("kernel", "", "run on this kernel only: 6.1 or 6.12")
@@ -87,6 +93,8 @@ func planFor(names []string) (plan, error) {
 		return plan{testFlags: []string{"-test.short"}}, nil
 	case slices.Equal(names, []string{"all"}):
 		return plan{}, nil
+	case slices.Equal(names, []string{"faults"}):
+		return plan{testFlags: []string{"-test.run=^TestFaults$", fmt.Sprint("-faults=", *faultTime), fmt.Sprint("-fault-seed=", *faultSeed)}}, nil
 	case names[0] == "bench":
 		return plan{testFlags: []string{"-test.run=^$", "-test.bench=.", "-test.benchtime=1x"}, benchmark: true}, nil
 	}
@@ -101,14 +109,17 @@ func planFor(names []string) (plan, error) {
 }
 
 func run(ctx context.Context, only string, names []string) error {
-	if slices.Equal(names, []string{"faults"}) { // It runs on the simulator.
-		soak := exec.CommandContext(ctx, "go", "test", "-count=1", "-v", "./hwtest", "-run=^TestFaults$", "-faults=10m")
-		soak.Stdout, soak.Stderr = os.Stdout, os.Stderr
-		return soak.Run()
-	}
 	p, err := planFor(names)
 	if err != nil {
 		return err
+	}
+	if slices.Equal(names, []string{"faults"}) { // The simulator goes first, and one kernel is enough.
+		simulated := exec.CommandContext(ctx, "go", append([]string{"test", "-count=1", "-v", "./hwtest"}, p.testFlags...)...)
+		simulated.Stdout, simulated.Stderr = os.Stdout, os.Stderr
+		if err := simulated.Run(); err != nil {
+			return fmt.Errorf("on the simulator: %w", err)
+		}
+		only = cmp.Or(only, "6.12")
 	}
 	chosen := slices.DeleteFunc(slices.Clone(kernels), func(k kernel) bool { return only != "" && k.series != only })
 	if len(chosen) == 0 {
