@@ -20,7 +20,7 @@ import (
 )
 
 // neighbours starts an ordinary Wi-Fi network on channel 6, run by the kernel, with pings going over it.
-func neighbours(t *testing.T) {
+func neighbours(t testing.TB) {
 	const join = `iw dev $0 set type ibss; ip link set $0 up; iw dev $0 ibss join home 2437 fixed-freq 02:77:00:00:00:01; ip address add $1 dev $0`
 	const leave = `ip address flush dev $0; ip link set $0 down; iw dev $0 set type managed`
 	twoCards.run(t, "sh", "-ec", join, "wlan3", "192.168.77.1/24")

@@ -6,6 +6,7 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -19,26 +20,77 @@ import (
 	"airbridge/sunrise/ws"
 )
 
-// BenchmarkEquip takes turns at an equip, until its pushes are applied, and a commit of one row to a file beside the account's.
-func BenchmarkEquip(b *testing.B) {
-	b.Run("new", func(b *testing.B) { benchmarkEquip(b, fixture.New(b)) })
-	b.Run("full", func(b *testing.B) { benchmarkEquip(b, fixture.Full(b)) })
+// eachAccount runs a benchmark against a server on loopback, with a new account and with a full one.
+func eachAccount(b *testing.B, run func(*testing.B, store.Dir, sunrise.Remote)) {
+	for name, a := range map[string]account.Account{"new": fixture.New(b), "full": fixture.Full(b)} {
+		b.Run(name, func(b *testing.B) {
+			dir := store.Dir(b.TempDir())
+			create(b, dir, a)
+			service, err := saves.Open(saves.Config{Dir: dir, Catalogue: a.Catalogue})
+			fixture.Check(b, err)
+			defer service.Close()
+			listener, err := net.Listen("tcp", "127.0.0.1:0")
+			fixture.Check(b, err)
+			config, done := sunrise.Config{Realms: []sunrise.Realm{service}, Limits: sunrise.DefaultLimits()}, make(chan error)
+			config.Limits.Requests = 1e6
+			go func() { done <- sunrise.Serve(context.Background(), listener, config) }()
+			defer func() { _, _ = listener.Close(), <-done }()
+			run(b, dir, sunrise.Remote{Address: listener.Addr().String()})
+		})
+	}
 }
 
-func benchmarkEquip(b *testing.B, a account.Account) {
-	dir := store.Dir(b.TempDir())
-	create(b, dir, a)
-	service, err := saves.Open(saves.Config{Dir: dir, Catalogue: a.Catalogue})
+// byTurns reports the median time of each of some pieces of work, under its name.
+func byTurns(b *testing.B, pieces map[string]func()) {
+	times := map[string][]time.Duration{}
+	for b.Loop() {
+		for name, work := range pieces {
+			start := time.Now()
+			work()
+			times[name] = append(times[name], time.Since(start))
+		}
+	}
+	for name, list := range times {
+		slices.Sort(list)
+		b.ReportMetric(float64(list[len(list)/2]), "ns/"+name)
+	}
+}
+
+// BenchmarkSnapshot takes turns at a new link, until it holds every family, and at reading every row of the account's file.
+func BenchmarkSnapshot(b *testing.B) {
+	eachAccount(b, func(b *testing.B, dir store.Dir, remote sunrise.Remote) {
+		byTurns(b, map[string]func(){"read": func() { readRows(b, dir.Account(store.Local)) }, "snapshot": func() {
+			client, err := saves.Dial(b.Context(), remote, nil)
+			fixture.Check(b, err)
+			defer client.Close()
+			_, err = client.Subscribe(b.Context(), allFamilies...)
+			fixture.Check(b, err)
+		}})
+	})
+}
+
+func readRows(b *testing.B, path string) {
+	db, err := sql.Open("sqlite", path+"?_pragma=busy_timeout(5000)")
 	fixture.Check(b, err)
-	defer service.Close()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	fixture.Check(b, err)
-	config, done := sunrise.Config{Realms: []sunrise.Realm{service}, Limits: sunrise.DefaultLimits()}, make(chan error)
-	config.Limits.Requests = 1e6
-	go func() { done <- sunrise.Serve(context.Background(), listener, config) }()
-	defer func() { _, _ = listener.Close(), <-done }()
+	defer db.Close()
+	var tables string
+	fixture.Check(b, db.QueryRow("SELECT group_concat(name) FROM sqlite_schema WHERE type = 'table'").Scan(&tables))
+	for table := range strings.SplitSeq(tables, ",") {
+		rows, err := db.Query("SELECT * FROM " + table)
+		fixture.Check(b, err)
+		for rows.Next() {
+			continue // The driver has fetched each column.
+		}
+		fixture.Check(b, rows.Err())
+	}
+}
+
+// BenchmarkEquip takes turns at an equip, until its pushes are applied, and a commit of one row to a file beside the account's.
+func BenchmarkEquip(b *testing.B) { eachAccount(b, benchmarkEquip) }
+
+func benchmarkEquip(b *testing.B, dir store.Dir, remote sunrise.Remote) {
 	applied := make(chan struct{}, 1)
-	client, err := saves.Dial(b.Context(), sunrise.Remote{Address: listener.Addr().String()}, func(u queuez.Update, _ queuez.Copy) {
+	client, err := saves.Dial(b.Context(), remote, func(u queuez.Update, _ queuez.Copy) {
 		if u.Type == objects.RosterFamily && !u.Full { // An equip's last push.
 			applied <- struct{}{}
 		}
@@ -57,18 +109,13 @@ func benchmarkEquip(b *testing.B, a account.Account) {
 	commit, err := bare.Prepare("UPDATE counter SET n = n + 1")
 	fixture.Check(b, err)
 
-	var equips, commits []time.Duration
-	for b.Loop() {
-		start := time.Now()
-		p.does(&ws.Equip{Item: []ws.SOID{fixture.Bow, fixture.Sling}[len(equips)%2]})
+	spare, worn := fixture.Bow, fixture.Sling
+	byTurns(b, map[string]func(){"equip": func() {
+		p.does(&ws.Equip{Item: spare})
 		<-applied
-		middle := time.Now()
+		spare, worn = worn, spare
+	}, "commit": func() {
 		_, err = commit.Exec()
-		equips, commits = append(equips, middle.Sub(start)), append(commits, time.Since(middle))
 		fixture.Check(b, err)
-	}
-	for unit, times := range map[string][]time.Duration{"ns/equip": equips, "ns/commit": commits} {
-		slices.Sort(times)
-		b.ReportMetric(float64(times[len(times)/2]), unit)
-	}
+	}})
 }

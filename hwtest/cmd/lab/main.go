@@ -43,30 +43,13 @@ var scenarios = map[string]string{
 	"lan-mode":       "TestLANMode.*",
 }
 
-// benchmarks are those that run outside a guest. That of the radio goes on in the guests.
-var benchmarks = map[string]func(ctx context.Context, work string) error{
-	"radio":   func(ctx context.Context, _ string) error { return benchOnHost(ctx) },
-	"decode":  benchDecode,
-	"rooms":   benchRooms,
-	"bridge":  benchBridge,
-	"pia":     func(ctx context.Context, _ string) error { return benchPia(ctx) },
-	"sunrise": benchSunrise,
-}
-
-// runBenchmarks runs some by name, or else all.
-func runBenchmarks(ctx context.Context, work string, names []string) error {
-	all := slices.Sorted(maps.Keys(benchmarks))
-	if len(names) == 0 {
-		names = all
-	}
-	var missed []error
-	for _, name := range names {
-		if benchmarks[name] == nil {
-			return fmt.Errorf("no benchmark %q; there are %s", name, strings.Join(all, ", "))
-		}
-		missed = append(missed, benchmarks[name](ctx, work))
-	}
-	return errors.Join(missed...)
+// benchOutside runs the benchmarks that need no radio, in a network namespace. That of the radio goes on in the guests.
+func benchOutside(ctx context.Context, work string, names []string) error {
+	const script = `go mod download; CGO_ENABLED=0 go build -o "$0/bin/" ./hwtest/cmd/bench
+		exec unshare --map-root-user --net sh -ec 'ip link set lo up; exec "$0/bin/bench" "$0" "$@"' "$0" "$@"`
+	command := exec.CommandContext(ctx, "sh", append([]string{"-ec", script, work}, names...)...)
+	command.Stdout, command.Stderr = os.Stdout, os.Stderr
+	return command.Run()
 }
 
 var (
@@ -136,7 +119,7 @@ func run(ctx context.Context, only string, names []string) error {
 	var guests errgroup.Group
 	guests.SetLimit(runtime.NumCPU())
 	if p.benchmark {
-		failures = append(failures, runBenchmarks(ctx, work, names[1:]))
+		failures = append(failures, benchOutside(ctx, work, names[1:]))
 		if guests.SetLimit(1); len(names) > 1 && !slices.Contains(names, "radio") {
 			chosen = nil
 		}

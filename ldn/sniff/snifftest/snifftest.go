@@ -86,10 +86,13 @@ func (n *Network) Say(slot int, payload []byte) dot11.Frame {
 	return n.Carry(n.Broadcast(slot, payload), 0)
 }
 
-// Packet returns a frame as a capture's packet of a number, a millisecond after the one before.
+// Time returns that of a capture's packet, a millisecond after the one before.
+func Time(number int) time.Time { return time.Unix(1.7e9, int64(number)*1e6) }
+
+// Packet returns a frame as a capture's packet of a number.
 func Packet(number int, f dot11.Frame) pcap.Packet {
 	return pcap.Packet{
-		Number: number, Time: time.Unix(1.7e9, int64(number)*1e6), Link: layers.LinkTypeIEEE80211Radio,
+		Number: number, Time: Time(number), Link: layers.LinkTypeIEEE80211Radio,
 		Data: f.Append(dot11.Radiotap{Channel: 6, Signal: -40}.Append(nil)),
 	}
 }

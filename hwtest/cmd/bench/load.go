@@ -3,10 +3,9 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"log"
 	"net"
 	"net/netip"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -29,15 +28,12 @@ type loadPlayer struct {
 	receive func() error
 }
 
-// benchLoad has eight players broadcast full packets at ten times a game's rate, through the command and through the Go API.
-func benchLoad(ctx context.Context, work string) error {
-	return errors.Join(
-		runLoad(ctx, "the command, ryuldn to ryuldn", func(ctx context.Context) ([]loadPlayer, error) { return emulatedPlayers(ctx, work) }),
-		runLoad(ctx, "the Go API, the simulated air to memory", simulatedPlayers),
-	)
+// loads has eight players broadcast full packets at ten times a game's rate, through the command and through the Go API.
+func (b *bench) loads(ctx context.Context) error {
+	return errors.Join(b.load(ctx, "the command, ryuldn to ryuldn", b.emulatedPlayers), b.load(ctx, "the Go API, the simulated air to memory", simulatedPlayers))
 }
 
-func runLoad(ctx context.Context, name string, seat func(context.Context) ([]loadPlayer, error)) error {
+func (b *bench) load(ctx context.Context, name string, seat func(context.Context) ([]loadPlayer, error)) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	players, err := seat(ctx)
@@ -69,15 +65,16 @@ func runLoad(ctx context.Context, name string, seat func(context.Context) ([]loa
 	}
 	took, want := time.Since(start), int64(each*len(players)*(len(players)-1))
 	time.Sleep(time.Second)
-	log.Printf("bridge, %s: %d of %d packets arrived, sent in %v", name, received.Load(), want, took.Round(time.Millisecond))
-	if received.Load() != want || took > loadTime+time.Second/2 {
-		return fmt.Errorf("the bridge under load, %s, misses its goal", name)
-	}
+	b.delivers("Load on "+name, received.Load(), want, took)
 	return nil
 }
 
-func emulatedPlayers(ctx context.Context, work string) (list []loadPlayer, err error) {
-	players, _, err := ryuPlayers(ctx, work, ldn.MaxMembers)
+func (b *bench) emulatedPlayers(ctx context.Context) (list []loadPlayer, err error) {
+	_, servers, err := b.startBridge(ctx, 2, anyServer, otherServer)
+	if err != nil {
+		return nil, err
+	}
+	players, err := ryuPlayers(nil, slices.Repeat(servers, ldn.MaxMembers/2)...)
 	for _, p := range players {
 		list = append(list, loadPlayer{func(payload []byte) error { return p.Send(p.Broadcast(), payload) }, func() error {
 			for {
