@@ -180,15 +180,7 @@ func (v *bridgeView) ask(ctx context.Context, answers *bufio.Reader, question st
 	defer v.drawing.Unlock()
 	v.status("")
 	_, _ = io.WriteString(v.stderr, printable(question)+" [y/N] ") // Unasked, the answer is no.
-	typed := make(chan string, 1)
-	go func() {
-		line, _ := answers.ReadString('\n')
-		typed <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case line := <-typed:
-		return line == "y" || line == "yes"
-	case <-ctx.Done():
-		return false
-	}
+	line, _ := awaitInput(ctx, func() (string, error) { return answers.ReadString('\n') })
+	line = strings.ToLower(strings.TrimSpace(line))
+	return line == "y" || line == "yes"
 }

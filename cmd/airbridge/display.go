@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -31,6 +32,8 @@ type event interface {
 type display struct {
 	json           bool
 	stdout, stderr io.Writer
+	// stop, if set, ends the command. It is called when nobody reads any more.
+	stop context.CancelFunc
 
 	mu sync.Mutex
 	// writeErr is the first failure to write a result.
@@ -163,8 +166,12 @@ func (d *display) writeLocked(w io.Writer, b []byte) {
 		_, _ = io.WriteString(d.stderr, eraseLine+strings.Repeat(lineUp+eraseLine, d.statusLines-1)) // Progress that cannot be shown is no loss.
 		d.statusLines = 0
 	}
-	if _, err := w.Write(b); w == d.stdout && d.writeErr == nil {
+	_, err := w.Write(b)
+	if w == d.stdout && d.writeErr == nil {
 		d.writeErr = err
+	}
+	if err != nil && d.stop != nil && isReaderGone(err) {
+		d.stop()
 	}
 }
 

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -23,10 +21,7 @@ const (
 
 func main() {
 	keepMemorySmall()
-	// Each of these must leave the network and give the card back. A second one ends the process at once.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	context.AfterFunc(ctx, stop)
-	os.Exit(run(ctx, os.Args[1:], &app{
+	os.Exit(run(interruptible(), os.Args[1:], &app{
 		display: &display{stdout: os.Stdout, stderr: os.Stderr}, stdin: os.Stdin,
 		openDevice: nl80211.Open, survey: nl80211.Survey, restore: nl80211.Restore,
 	}))
@@ -42,6 +37,8 @@ type app struct {
 }
 
 func run(ctx context.Context, args []string, a *app) int {
+	ctx, a.stop = context.WithCancel(ctx)
+	defer a.stop()
 	root := &cobra.Command{
 		Use:           "airbridge",
 		Short:         "Scan, join, host and capture the Nintendo Switch's local wireless networks",
@@ -65,10 +62,10 @@ func run(ctx context.Context, args []string, a *app) int {
 	command, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil, ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
-		if err = a.writeErr; err == nil || errors.Is(err, syscall.EPIPE) {
+		if err = a.writeErr; err == nil || isReaderGone(err) {
 			return 0
 		}
-	case errors.Is(err, syscall.EPIPE): // Whoever read our output has had enough.
+	case isReaderGone(err):
 		return 0
 	case !started && !errors.Is(err, errDefaults), errors.Is(err, errUsage):
 		a.usageFailure(command.CommandPath(), err)
