@@ -44,13 +44,19 @@ An ENDPOINT is one of:
   lan-mode[:INTERFACE]   Sword or Shield in the game's own LAN mode, on that interface's LAN
   lan-mode+lanplay://HOST[:PORT]  the same, on a switch-lan-play relay
 
-Only the chosen game crosses. Without --title, a terminal is asked.`,
+Only the chosen game crosses. Without --title, a terminal is asked. It is also asked
+before a console is shown to a room or a relay, unless --network names its host.`,
 		Example: "  sudo airbridge bridge air ryuldn --title mk8d\n  sudo airbridge bridge air ldn-mitm\n  sudo airbridge bridge air --serve --public-address home.example.org",
-		Args: func(command *cobra.Command, args []string) error {
-			if f.medium.ownRoom.serve {
-				return cobra.ExactArgs(1)(command, args)
+		Args: func(_ *cobra.Command, args []string) error {
+			switch serve := f.medium.ownRoom.serve; {
+			case serve && len(args) != 1:
+				return usagef("--serve stands for one endpoint, so bridge takes just the other, as in \"bridge air --serve\"")
+			case !serve && len(args) != 2:
+				return usagef("bridge takes two endpoints, as in \"bridge air ryuldn\" or \"bridge air INVITE\", and was given %d", len(args))
+			case !serve && f.medium.ownRoom.newInvite:
+				return usagef("--new-invite needs --serve; on a standalone server, use \"airbridge sunrise room reinvite\"")
 			}
-			return cobra.ExactArgs(2)(command, args)
+			return nil
 		},
 		RunE: func(command *cobra.Command, args []string) error { return a.bridge(command.Context(), &f, args) },
 	}
@@ -106,8 +112,11 @@ func (a *app) bridge(ctx context.Context, f *bridgeFlags, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := (&seatFlags{member: ldn.Member{Name: f.name}}).check(); err != nil {
+	if err := checkName(f.name); err != nil {
 		return err
+	}
+	if f.medium.recording.path != "" && ends[0].kind != viaAir {
+		return errNothingToRecord
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -116,9 +125,15 @@ func (a *app) bridge(ctx context.Context, f *bridgeFlags, args []string) error {
 	if err != nil {
 		return err
 	}
+	for i := range ends {
+		if err := a.readInvite(ctx, &ends[i]); err != nil {
+			return err
+		}
+	}
 	m := &bridge.Mirror{Choose: choice.choose, Report: view.report}
+	choice.mirroring = func() bool { return !slices.Contains([]bridge.Stage{bridge.Searching, bridge.Heard}, m.Status().Stage) }
 	at := site{bridging: true, meetsConsoles: ends[0].kind == viaAir || ends[1].kind == viaRoom, seats: ldn.MaxMembers - 1, name: f.name, learn: choice.learner.learn}
-	at.meetsStrangers = slices.ContainsFunc(ends, func(e endpoint) bool { return e.kind == viaRoom || e.kind == viaLanPlay || e.relayed })
+	at.meetsStrangers = slices.ContainsFunc(ends, endpoint.meetsStrangers)
 	var open func(ctx context.Context, i int) error
 	open = func(ctx context.Context, i int) error {
 		if i == len(ends) {

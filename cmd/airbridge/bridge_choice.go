@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -14,7 +13,7 @@ import (
 	"airbridge/ldn/air"
 )
 
-// maxAsked is the most games that a user is asked about.
+// maxAsked is the most games, and the most hosts, that a user is asked about.
 const maxAsked = 16
 
 var errBridgePassphrase = fmt.Errorf("%w, and the air needs it", ldn.ErrNoPassphrase)
@@ -33,6 +32,12 @@ type bridgeChoice struct {
 	// ids are the chosen game's, the likeliest first. Until there are some, the user is asked.
 	ids      []ldn.CommunicationID
 	declined []ldn.CommunicationID
+
+	// hosts, if set, has the user's answer for each host on the air, by name. A console in range may be a neighbour's,
+	// which is not to be shown to a room or a relay.
+	hosts map[string]bool
+	// mirroring reports whether a game is across. A question would hold it up.
+	mirroring func() bool
 }
 
 func (a *app) newBridgeChoice(f *bridgeFlags, ends []endpoint, view *bridgeView, stop context.CancelCauseFunc) (*bridgeChoice, error) {
@@ -55,17 +60,22 @@ func (a *app) newBridgeChoice(f *bridgeFlags, ends []endpoint, view *bridgeView,
 	if f.id != 0 {
 		c.ids = []ldn.CommunicationID{f.id}
 	}
-	terminal, _ := a.stdin.(*os.File)
+	terminal := a.terminal()
+	if terminal != nil {
+		answers := bufio.NewReader(terminal)
+		c.ask = func(ctx context.Context, question string) bool { return view.ask(ctx, answers, question) }
+		if !a.json && f.network == "" && slices.ContainsFunc(ends, endpoint.meetsStrangers) {
+			c.hosts = map[string]bool{}
+		}
+	}
 	switch {
 	case len(c.ids) > 0:
 		return c, c.checkPassphrase()
 	case f.game.key != "":
 		return nil, usagef("the id of %s is not known; add --id with what \"airbridge scan --json\" shows", f.game.key)
-	case !isTerminal(terminal):
+	case terminal == nil:
 		return nil, usagef("say which game may cross, with --title KEY or --id ID; \"airbridge titles\" lists them")
 	}
-	answers := bufio.NewReader(terminal)
-	c.ask = func(ctx context.Context, question string) bool { return view.ask(ctx, answers, question) }
 	return c, nil
 }
 
@@ -88,11 +98,12 @@ func (c *bridgeChoice) choose(ctx context.Context, side string, n *ldn.Network) 
 	if n.ID.Communication == mitm.OwnID && c.ids != nil {
 		n.ID.Communication = c.ids[0]
 	}
-	if !slices.Contains(c.ids, n.ID.Communication) {
+	onAir := n.Air.Format != 0
+	if !slices.Contains(c.ids, n.ID.Communication) || onAir && !c.mayShow(ctx, n) {
 		return false
 	}
 	title := c.flags.game.title(n.ID.Communication)
-	if onAir := n.Air.Format != 0; onAir {
+	if onAir {
 		c.learner.protocol(n.ID.Communication, n.Protocol)
 	} else {
 		n.Protocol = cmp.Or(c.flags.protocol, n.Protocol, c.learner.protocol(n.ID.Communication, 0), title.Protocol)
@@ -101,6 +112,18 @@ func (c *bridgeChoice) choose(ctx context.Context, side string, n *ldn.Network) 
 		n.Passphrase = title.Passphrase
 	}
 	return true
+}
+
+// mayShow reports whether a network on the air may be shown to the other side.
+func (c *bridgeChoice) mayShow(ctx context.Context, n *ldn.Network) bool {
+	if c.hosts == nil {
+		return true
+	}
+	name := n.Host().Name
+	if _, asked := c.hosts[name]; !asked && len(c.hosts) < maxAsked && !c.mirroring() {
+		c.hosts[name] = c.ask(ctx, fmt.Sprintf("%q hosts nearby. Show this game, with its players' names, over the internet?", name))
+	}
+	return c.hosts[name]
 }
 
 func (c *bridgeChoice) askAbout(ctx context.Context, side string, n *ldn.Network) {

@@ -25,7 +25,13 @@ import (
 func TestBridgeRefusesFirst(t *testing.T) {
 	onMachine(t, func(m *machine) {
 		for args, says := range map[string]string{
-			"bridge air":                                               "2 arg",
+			"bridge air":                                               "two endpoints",
+			"bridge air ryuldn --serve":                                "just the other",
+			"bridge air ryuldn --new-invite":                           "needs --serve",
+			"bridge ryuldn:0 LDN_mitm --title mk8d --write x":          "records the air",
+			"scan --via lanplay://me:hunter2@127.0.0.1":                passwordVariable,
+			"join lanplay://me:hunter2@host":                           "after --via",
+			"scan ryuldn":                                              "after --via",
 			"bridge air ldn-mitm":                                      "--title",
 			"bridge air air --title mk8d":                              "different",
 			"bridge air lanplay:host --title mk8d":                     "lanplay://HOST",
@@ -87,6 +93,38 @@ func TestTheUserIsAskedOnce(t *testing.T) {
 			t.Error(questions, chosen)
 		}
 	})
+}
+
+func TestANeighbourIsNotShownToARoom(t *testing.T) {
+	questions, busy := 0, false
+	c := bridgeChoice{
+		flags: new(bridgeFlags), learner: new(app).newLearner(nil), ids: []ldn.CommunicationID{1}, hosts: map[string]bool{},
+		mirroring: func() bool { return busy },
+		ask: func(_ context.Context, question string) bool {
+			questions++
+			return !strings.Contains(question, "Neighbour")
+		},
+	}
+	crosses := func(host string, onAir bool) bool {
+		n := ldn.NewNetwork(1, nil, ldn.Member{Name: host})
+		if n.Air.Format = 0; onAir {
+			n.Air.Format = 2
+		}
+		return c.choose(t.Context(), "air", &n)
+	}
+	got := []bool{crosses("Neighbour", true), crosses("Me", true), crosses("Neighbour", true), crosses("Friend", false)}
+	busy = true
+	if got = append(got, crosses("Me", true), crosses("Passer-by", true)); questions != 2 || !slices.Equal(got, []bool{false, true, false, true, true, false}) {
+		t.Error(questions, got)
+	}
+}
+
+func TestEndpointsReadBackAsTyped(t *testing.T) {
+	for _, text := range []string{"air", "air:a,b+c", "ldn-mitm:eth0", "ryuldn:0.0.0.0", "lanplay://me@host:1", "lan-mode:eth0", "lan-mode+lanplay://host", "sunrise:-"} {
+		if e, err := parseEndpoint(text); err != nil || e.String() != text {
+			t.Errorf("%s: %s, %v", text, e, err)
+		}
+	}
 }
 
 func TestWhatIsLearnedIsThereNextTime(t *testing.T) {

@@ -21,14 +21,16 @@ var errDefaults = errors.New("bad defaults file")
 // exclusiveWith is the annotation in which cobra lists the flags that exclude each other.
 const exclusiveWith = "cobra_annotation_mutually_exclusive"
 
+// settingsPath names a file or folder among the user's settings.
+func settingsPath(name string) string {
+	_, config := userfile.Dirs()
+	return filepath.Join(config, "airbridge", name)
+}
+
 // useDefaults has every command take the flags and arguments that it was not given from the defaults file.
 func (a *app) useDefaults(root *cobra.Command) {
 	path := root.PersistentFlags().String("config", "", "take defaults from this TOML `FILE` (default ~/.config/airbridge/config.toml); '' for none")
-	var wrap func(command *cobra.Command)
-	wrap = func(command *cobra.Command) {
-		for _, child := range command.Commands() {
-			wrap(child)
-		}
+	eachCommand(root, func(command *cobra.Command) {
 		check, work := command.Args, command.RunE
 		if work == nil {
 			return
@@ -42,8 +44,7 @@ func (a *app) useDefaults(root *cobra.Command) {
 			return check(command, completed)
 		}
 		command.RunE = func(command *cobra.Command, _ []string) error { return work(command, completed) }
-	}
-	wrap(root)
+	})
 }
 
 // applyDefaults sets a command's flags, and returns its arguments.
@@ -51,7 +52,7 @@ func (a *app) applyDefaults(command *cobra.Command, args []string, path string) 
 	home, config := userfile.Dirs()
 	named := command.Flags().Changed("config")
 	if !named && config != "" {
-		path = filepath.Join(config, "airbridge", "config.toml")
+		path = settingsPath("config.toml")
 	}
 	if path == "" {
 		return args, nil

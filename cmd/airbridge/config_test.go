@@ -26,7 +26,7 @@ func TestDefaultsGiveArguments(t *testing.T) {
 	onMachine(t, func(m *machine) {
 		m.write(defaultsFile, "[bridge]\narguments = ['air', 'air']\n[titles]\narguments = 'splatoon 2'\njson = true")
 		m.start("bridge").ends(exitUsage, "different places")
-		m.start("bridge", "air").ends(exitUsage, "2 arg")
+		m.start("bridge", "air").ends(exitUsage, "two endpoints")
 		if list := m.start("titles").ends(0).objects("title"); len(list) != 1 {
 			t.Error(list)
 		}

@@ -69,6 +69,9 @@ func (a *app) doctor(ctx context.Context, f *doctorFlags) error {
 		for _, name := range restored {
 			a.show(finding{Check: "restore", Card: name, Status: statusOK, Detail: "it is given back"})
 		}
+		if err == nil && len(restored) == 0 {
+			a.note("no card had been left")
+		}
 		return err
 	}
 	e, err := a.newExamination(&f.medium, a.show)

@@ -3,6 +3,8 @@ package main
 import (
 	"slices"
 	"strings"
+
+	"airbridge/sunrise/rooms"
 )
 
 // endpointKind is the part of an endpoint before its colon.
@@ -28,11 +30,17 @@ type endpoint struct {
 	detail string
 	// relayed says that LAN mode is on the relay in detail, and not on an interface.
 	relayed bool
+	// invite is a room's, once it has been read.
+	invite rooms.Invite
 }
 
 func parseEndpoint(text string) (endpoint, error) {
+	if invite, err := rooms.ParseInvite(text); err == nil {
+		text = invite.Reveal() // Without what a message has put around it.
+	}
 	kind, detail, detailed := strings.Cut(text, ":")
-	e := endpoint{kind: endpointKind(kind), detail: detail}
+	// Emulators call themselves RyuLDN and ldn_mitm.
+	e := endpoint{kind: endpointKind(strings.ReplaceAll(strings.ToLower(kind), "_", "-")), detail: detail}
 	valid := !detailed || detail != ""
 	switch e.kind {
 	case viaAir:
@@ -56,7 +64,22 @@ func parseEndpoint(text string) (endpoint, error) {
 }
 
 // String returns the endpoint as it is typed, which may be with a secret.
-func (e endpoint) String() string { return strings.TrimSuffix(string(e.kind)+":"+e.detail, ":") }
+func (e endpoint) String() string {
+	switch {
+	case e.relayed:
+		return string(viaLANMode+"+"+viaLanPlay) + "://" + e.detail
+	case e.kind == viaLanPlay:
+		return string(viaLanPlay) + "://" + e.detail
+	case e.detail == "":
+		return string(e.kind)
+	}
+	return string(e.kind) + ":" + e.detail
+}
+
+// meetsStrangers reports whether the endpoint is a room or a relay.
+func (e endpoint) meetsStrangers() bool {
+	return e.kind == viaRoom || e.kind == viaLanPlay || e.relayed
+}
 
 // cards returns the names of an air endpoint's cards. An empty name stands for the best card.
 func (e endpoint) cards() []string { return strings.Split(e.detail, ",") }

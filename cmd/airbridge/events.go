@@ -19,9 +19,11 @@ var _ encoding.TextMarshaler = hexBytes{}
 
 func (b hexBytes) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, b), nil }
 
+var errNotHex = errors.New("it must be pairs of hexadecimal digits")
+
 func (b *hexBytes) UnmarshalText(text []byte) (err error) {
 	if *b, err = hex.AppendDecode(hexBytes{}, text); err != nil {
-		return errors.New("it must be pairs of hexadecimal digits")
+		return errNotHex
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"airbridge/ldn"
 	"airbridge/ldn/frame"
@@ -22,17 +21,12 @@ import (
 
 // The command's own errors.
 var (
-	errUsage        = errors.New("wrong usage")
 	errNothingHeard = errors.New("nothing heard")
 	errNobodyHosts  = errors.New("nobody hosts")
 	errInput        = errors.New("cannot read the file")
 	errLostDatagram = errors.New("a UDP datagram lacks a fragment, or is malformed")
 	errAmbiguous    = errors.New("more than one network would do")
 )
-
-func usagef(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", errUsage, fmt.Sprintf(format, args...))
-}
 
 const (
 	fixPrivilege  = "run it with sudo, or once: sudo setcap cap_net_admin,cap_net_raw+ep \"$(command -v airbridge)\""
@@ -87,7 +81,7 @@ var radioRemedies = []remedy{
 	{is(errLostDatagram), "IP", "none if they are few: the capture missed a part"},
 	{is(packet.ErrNoAppHeader), "Pia", "give the advertised application data with --app-data"},
 
-	{is(radio.ErrNoCard), "card", "plug in a card from the list in docs/radio.md, or name one with --via air:CARD; \"airbridge demo\" needs none"},
+	{is(radio.ErrNoCard), "card", "plug in a card from the list in docs/radio.md, or name one with --via air:CARD; \"airbridge demo\", emulators and rooms (docs/bridge.md) need none"},
 	{is(radio.ErrPrivilege), "privilege", fixPrivilege},
 	{func(err error) bool { return errors.Is(err, tun.ErrInterface) && errors.Is(err, os.ErrPermission) }, "privilege", fixPrivilege},
 	{is(tun.ErrInterface), "tun", "choose another name or subnet, or leave out --tun"},
@@ -129,12 +123,13 @@ func (d *display) failure(err error) {
 		}
 		return
 	}
+	cause := withoutInvites(err.Error())
 	if r := remedyFor(err); r.stage != "" {
-		d.note(fmt.Sprintf("airbridge: %s: %v", r.stage, err))
+		d.note(fmt.Sprintf("airbridge: %s: %s", r.stage, cause))
 		d.note("  fix: " + r.fix)
 		return
 	}
-	d.note(fmt.Sprintf("airbridge: %v", err))
+	d.note("airbridge: " + cause)
 }
 
 // remedyFor returns the zero remedy for an error that has none.
@@ -145,11 +140,4 @@ func remedyFor(err error) remedy {
 		}
 	}
 	return remedy{}
-}
-
-func (d *display) usageFailure(command string, err error) {
-	for line := range strings.Lines("airbridge: " + withoutInvites(strings.TrimSpace(err.Error()))) {
-		d.note(strings.TrimSpace(line))
-	}
-	d.note(fmt.Sprintf("  see: %s --help", command))
 }

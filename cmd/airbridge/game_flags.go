@@ -47,10 +47,13 @@ func (g *gameFlags) load() (err error) {
 		return err
 	}
 	var known bool
-	if g.chosen, known = g.table.ByKey(g.key); !known {
-		return usagef("there is no title %q; \"airbridge titles\" lists them", g.key)
+	if g.chosen, known = g.table.ByKey(g.key); known {
+		return nil
 	}
-	return nil
+	if like := searchTitles(g.table, g.key); len(like) == 1 {
+		return usagef("there is no title %q; the key of %s is %s", g.key, like[0].Name, like[0].Key)
+	}
+	return usagef("there is no title %q; \"airbridge titles\" lists their keys", g.key)
 }
 
 // wants reports whether a network can be of the chosen title. An id that no title has may be another region's.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"airbridge/ldn"
 	"airbridge/ldn/userfile"
@@ -18,10 +17,7 @@ type latePlayer struct {
 	Platform ldn.Platform `json:"platform"`
 }
 
-func latePlayersFile() string {
-	_, config := userfile.Dirs()
-	return filepath.Join(config, "airbridge", "consoles.json")
-}
+func latePlayersFile() string { return settingsPath("consoles.json") }
 
 // loadLatePlayers returns those that are remembered. Without them a console needs one more attempt, and no more.
 func (a *app) loadLatePlayers() (late []ldn.Member) {

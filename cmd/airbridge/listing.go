@@ -50,12 +50,15 @@ func (l listing) state() string {
 }
 
 func (l listing) String() string {
-	n := &l.Network
-	if l.Err != nil {
-		return fmt.Sprintf("%s  %s, channel %d: %s", l.name(), l.game(), n.Air.Channel, l.state())
+	n, channel := &l.Network, ""
+	if n.Air.Channel != 0 {
+		channel = fmt.Sprintf(", channel %d", n.Air.Channel)
 	}
-	return fmt.Sprintf("%s  %s, hosted by %q, channel %d, %d of %d players: %s",
-		l.name(), l.game(), n.Host().Name, n.Air.Channel, len(n.Members), n.Limit, l.state())
+	if l.Err != nil {
+		return fmt.Sprintf("%s  %s%s: %s", l.name(), l.game(), channel, l.state())
+	}
+	return fmt.Sprintf("%s  %s, hosted by %q%s, %d of %d players: %s",
+		l.name(), l.game(), n.Host().Name, channel, len(n.Members), n.Limit, l.state())
 }
 
 func listingHeadings() []string {

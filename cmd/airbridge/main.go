@@ -1,4 +1,4 @@
-// Airbridge scans, joins, hosts and captures the Nintendo Switch's local wireless networks from a Linux Wi-Fi card.
+// Airbridge bridges, scans, joins, hosts and captures the Nintendo Switch's local wireless networks from a Linux Wi-Fi card.
 package main
 
 import (
@@ -36,12 +36,21 @@ type app struct {
 	restore    func() ([]string, error)
 }
 
+// terminal returns standard input if a person types there, and else nil.
+func (a *app) terminal() io.Reader {
+	if file, ok := a.stdin.(*os.File); ok && isTerminal(file) {
+		return file
+	}
+	return nil
+}
+
 func run(ctx context.Context, args []string, a *app) int {
 	ctx, a.stop = context.WithCancel(ctx)
 	defer a.stop()
 	root := &cobra.Command{
 		Use:           "airbridge",
-		Short:         "Scan, join, host and capture the Nintendo Switch's local wireless networks",
+		Short:         "Bridge, scan, join, host and capture the Nintendo Switch's local wireless networks",
+		Example:       "  airbridge demo\n  airbridge doctor\n  sudo airbridge bridge air ryuldn --title mk8d",
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -57,8 +66,16 @@ func run(ctx context.Context, args []string, a *app) int {
 		a.demoCommand(), a.scanCommand(), a.joinCommand(), a.hostCommand(), a.captureCommand(), a.decodeCommand(), a.titlesCommand(),
 		a.bridgeCommand(), a.sunriseCommand(), a.doctorCommand(), a.manualCommand(),
 	)
+	eachCommand(root, explainArguments)
 	a.useDefaults(root)
-	noteStart(root, &started)
+	eachCommand(root, func(command *cobra.Command) {
+		if work := command.RunE; work != nil {
+			command.RunE = func(command *cobra.Command, args []string) error {
+				started = true
+				return work(command, args)
+			}
+		}
+	})
 	command, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil, ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
@@ -75,16 +92,11 @@ func run(ctx context.Context, args []string, a *app) int {
 	return exitFailure
 }
 
-// noteStart has a command, and all those under it, set a flag when they start to run.
-func noteStart(command *cobra.Command, started *bool) {
-	if work := command.RunE; work != nil {
-		command.RunE = func(command *cobra.Command, args []string) error {
-			*started = true
-			return work(command, args)
-		}
-	}
+// eachCommand visits a command, and all those under it.
+func eachCommand(command *cobra.Command, visit func(*cobra.Command)) {
+	visit(command)
 	for _, child := range command.Commands() {
-		noteStart(child, started)
+		eachCommand(child, visit)
 	}
 }
 

@@ -155,6 +155,9 @@ func TestWrongUsage(t *testing.T) {
 			"scan --watch --duration 1s":                 "watch",
 			"scan --unsafe-driver":                       "named",
 			"join --title nope":                          "no title",
+			"join --title kart":                          "is mk8d",
+			"host mk8d":                                  "--title KEY",
+			"decode":                                     "decode needs FILE",
 			"join --strategy fast":                       "anchored or raw",
 			"join --broadcast-rate 7":                    "one of",
 			"join --mac ff:ff:ff:ff:ff:ff":               "unicast",
@@ -201,6 +204,7 @@ func TestTitles(t *testing.T) {
 				t.Errorf("got %s, want %s", list, want)
 			}
 		}
+		m.start("titles", "Pokémon", "sword").ends(0, "swsh")
 		if lines := strings.Count(m.start("titles").ends(0, "Mario Kart 8 Deluxe").stdout.String(), "\n"); lines != 1+54 {
 			t.Errorf("%d lines", lines)
 		}

@@ -68,7 +68,10 @@ func (a *app) openWired(ctx context.Context, f *mediumFlags, via endpoint, at si
 	case viaLanPlay:
 		return a.openLanPlay(ctx, f, via.detail)
 	case viaRoom:
-		return a.openRoom(ctx, f, via.detail, at)
+		if via.detail == "" {
+			return a.serveOwnRoom(ctx, f, at)
+		}
+		return a.enterRoom(ctx, f, via.invite, at)
 	case viaLANMode:
 		return a.openGateway(ctx, f, via, at)
 	}
@@ -169,13 +172,12 @@ func (e interfaceEvent) text() string {
 
 // listenAddr reads ADDRESS, ADDRESS:PORT or PORT. It is on loopback unless it says otherwise.
 func listenAddr(text string, port uint16) (netip.AddrPort, error) {
-	loopback := netip.AddrFrom4([4]byte{127, 0, 0, 1})
-	text = strings.Replace(cmp.Or(text, "localhost"), "localhost", loopback.String(), 1)
+	text = strings.Replace(cmp.Or(text, "localhost"), "localhost", loopback, 1)
 	if addr, err := netip.ParseAddr(text); err == nil {
 		return netip.AddrPortFrom(addr, port), nil
 	}
 	if number, err := strconv.ParseUint(strings.TrimPrefix(text, ":"), 10, 16); err == nil {
-		return netip.AddrPortFrom(loopback, uint16(number)), nil
+		return netip.AddrPortFrom(netip.MustParseAddr(loopback), uint16(number)), nil
 	}
 	at, err := netip.ParseAddrPort(text)
 	if err != nil {
@@ -235,9 +237,11 @@ func (a *app) relayConfig(f *mediumFlags, relay string) (address string, config 
 	if err != nil || u.Hostname() == "" || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "" {
 		return "", config, usagef("a relay is named as lanplay://[USER@]HOST[:PORT]") // The text may hold a password.
 	}
-	password, _ := u.User.Password()
+	if _, given := u.User.Password(); given {
+		return "", config, usagef("other users can read a command line, so give the relay's password in $%s", passwordVariable)
+	}
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), strconv.Itoa(lanplay.Port))), lanplay.Config{
-		User: u.User.Username(), Password: cmp.Or(password, os.Getenv(passwordVariable)), Publish: f.publish, Logger: a.logger(),
+		User: u.User.Username(), Password: os.Getenv(passwordVariable), Publish: f.publish, Logger: a.logger(),
 	}, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -109,14 +110,25 @@ func parseOrder(line []byte) (o order, err error) {
 	switch wrong, _ := errors.AsType[*json.UnmarshalTypeError](err); {
 	case wrong != nil && wrong.Field != "":
 		return o, fmt.Errorf("%q cannot be this %s", wrong.Field, wrong.Value)
+	case errors.Is(err, errNotHex):
+		return o, fmt.Errorf(`"payload": %w`, err)
 	case err != nil:
-		return o, fmt.Errorf("the line is not an order: %w", err)
+		return o, fmt.Errorf("the line is not an order: %s", strings.TrimPrefix(err.Error(), "json: "))
 	case int(decoder.InputOffset()) < len(bytes.TrimRight(line, " \t\r")):
 		return o, errors.New("the line goes on after its object")
-	case (o.Payload != nil) != (o.Type == "send" || o.Type == "game_data"):
-		return o, errors.New(`"send" and "game_data", and no others, have a "payload"`)
-	case (o.Station != nil) != (o.Type == "kick"), (o.From != nil) != (o.Type == "expect"), o.To != nil && o.Type != "send":
-		return o, errors.New(`"kick" has a "station", "expect" has a "from", and only "send" may have a "to"`)
+	}
+	for _, key := range []struct {
+		name          string
+		given, wanted bool
+	}{
+		{"payload", o.Payload != nil, o.Type == "send" || o.Type == "game_data"}, {"station", o.Station != nil, o.Type == "kick"},
+		{"from", o.From != nil, o.Type == "expect"}, {"to", o.To != nil, o.To != nil && o.Type == "send"},
+	} {
+		if key.wanted && !key.given {
+			return o, fmt.Errorf("%q needs a %q", o.Type, key.name)
+		} else if key.given && !key.wanted {
+			return o, fmt.Errorf("no order of type %q has a %q; docs/pia.md lists them", o.Type, key.name)
+		}
 	}
 	return o, nil
 }

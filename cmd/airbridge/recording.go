@@ -10,6 +10,8 @@ import (
 	"airbridge/radio/pcap"
 )
 
+var errNothingToRecord = usagef("--write records the air; on a LAN use tcpdump, and \"airbridge decode\" reads that")
+
 // createCapture opens a new capture file, or for "-" standard output, which then takes nothing else.
 func (a *app) createCapture(path string) (io.Writer, func() error, error) {
 	if path == "-" {

@@ -30,7 +30,7 @@ type ownRoomFlags struct {
 func (f *ownRoomFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.BoolVar(&f.serve, "serve", false, "in place of the second endpoint, run a room's server here, and print its invite")
-	flags.StringVar(&f.listen, "listen", withSunrisePort(""), "with --serve: listen on `HOST[:PORT]`, for TCP and UDP")
+	flags.StringVar(&f.listen, "listen", sunriseAddress("", ""), "with --serve: listen on `HOST[:PORT]` or PORT, for TCP and UDP")
 	flags.StringVar(&f.public, "public-address", "", "with --serve: the `HOST[:PORT]` at which friends reach this machine (default: its own address)")
 	flags.BoolVar(&f.newInvite, "new-invite", false, "with --serve: withdraw the last invite, which otherwise stays good")
 }
@@ -45,13 +45,13 @@ func (r ownRoom) Close() error { return errors.Join(r.Medium.Close(), r.stopServ
 
 // serveOwnRoom starts a server that has one room and no users, and enters it. Its key and secret are kept for next time.
 func (a *app) serveOwnRoom(ctx context.Context, f *mediumFlags, at site) (wiredMedium, error) {
-	listener, datagrams, err := rooms.Listen(withSunrisePort(f.ownRoom.listen))
+	listener, datagrams, err := rooms.Listen(sunriseAddress(f.ownRoom.listen, ""))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errListen, err)
 	}
 	local := listener.Addr().(*net.TCPAddr).AddrPort()
 	if local.Addr().IsUnspecified() {
-		local = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), local.Port())
+		local = netip.AddrPortFrom(netip.MustParseAddr(loopback), local.Port())
 	}
 	public, err := publicAddress(cmp.Or(f.ownRoom.public, ownAddress(listener).String()), strconv.Itoa(int(local.Port())))
 	var (
@@ -81,9 +81,28 @@ func (a *app) serveOwnRoom(ctx context.Context, f *mediumFlags, at site) (wiredM
 		return nil, errors.Join(err, own.stopServer())
 	}
 	invite.Address = public
-	a.showInvite(invite)
+	if err := a.announce(invite); err != nil {
+		return nil, errors.Join(err, own.Close())
+	}
 	return own, nil
 }
+
+// announce shows the invite of our own room. A service's output is the system's log, so there it goes to a file.
+func (a *app) announce(invite rooms.Invite) error {
+	if !isJournal(a.stdout) {
+		a.showInvite(invite)
+		return nil
+	}
+	path := filepath.Join(string(ownRoomDir()), "invite")
+	if err := userfile.Replace(path, []byte(invite.Reveal()+"\n")); err != nil {
+		return fmt.Errorf("%w: %w", store.ErrStorage, err)
+	}
+	a.warnOfReach(invite)
+	a.note("the invite is in " + path)
+	return nil
+}
+
+func ownRoomDir() store.Dir { return store.Dir(settingsPath("room")) }
 
 // ownAddress returns the address that a listener has on the machine's LAN.
 func ownAddress(listener net.Listener) netip.Addr {
@@ -92,13 +111,12 @@ func ownAddress(listener net.Listener) netip.Addr {
 		return addr
 	}
 	found, _ := lan.Find("") // With none, the invite names loopback, and says so.
-	return cmp.Or(found.Addr.Addr(), netip.AddrFrom4([4]byte{127, 0, 0, 1}))
+	return cmp.Or(found.Addr.Addr(), netip.MustParseAddr(loopback))
 }
 
 // openOwnRoom gives a server its certificate, and returns its one room's invite, with no address, and a database of that.
 func openOwnRoom(config *sunrise.Config, afresh bool) (invite rooms.Invite, db *rooms.Store, err error) {
-	_, settings := userfile.Dirs()
-	dir := store.Dir(filepath.Join(settings, "airbridge", "room"))
+	dir := ownRoomDir()
 	secretFile := filepath.Join(string(dir), "secret")
 	kept, err := os.ReadFile(secretFile)
 	if invite.Secret = rooms.NewSecret(); !afresh && len(kept) == len(invite.Secret) {

@@ -36,14 +36,18 @@ func (f *seatFlags) register(command *cobra.Command) {
 	flags.StringVar(&f.tun, "tun", "", "give other programs our address, on a new interface of this `NAME`")
 }
 
-func (f *seatFlags) check() error {
-	if len(f.member.Name) > ldn.MaxName {
-		return usagef("--name has %d bytes, and the most is %d", len(f.member.Name), ldn.MaxName)
+func checkName(name string) error {
+	if len(name) > ldn.MaxName {
+		return usagef("--name has %d bytes, and the most is %d", len(name), ldn.MaxName)
 	}
+	return nil
+}
+
+func (f *seatFlags) check() error {
 	if f.pia.on && f.tun != "" {
 		return usagef("--tun does not go with --pia or LAN mode, where we read the packets ourselves")
 	}
-	return nil
+	return checkName(f.member.Name)
 }
 
 // countedLink counts the packets of a link.

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
+	"net"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,6 +27,7 @@ func (a *app) sunriseCommand() *cobra.Command {
 var (
 	errListen     = errors.New("cannot listen")
 	errCredential = errors.New("cannot read the credential")
+	errNoFolder   = errors.New("there is no server's folder")
 	errRefused    = errors.New("the server refused the call")
 )
 
@@ -37,6 +42,7 @@ func sunriseRemedies() []remedy {
 		{func(err error) bool { return errors.Is(err, store.ErrStorage) && errors.Is(err, os.ErrExist) }, "output", "name another file; none is ever overwritten"},
 		{is(store.ErrStorage), "store", "check the folder's permissions and free space, and that no other program holds the file"},
 		{is(store.ErrUserExists), "user", "choose another name; to replace a credential, remove the user and add it again, which keeps its account"},
+		{is(errNoFolder), "user", "give the server's --data; \"airbridge sunrise serve\" or \"user add\" makes a new one"},
 		{is(store.ErrNoUser), "user", "run \"airbridge sunrise user list\", with the server's --data"},
 		{is(store.ErrNoAccount), "account", "give the user's name and the server's --data; an account is made when its user first signs on"},
 		{is(errCredential), "credential", "name a file that holds only what \"airbridge sunrise user add\" printed, or - for standard input"},
@@ -52,6 +58,24 @@ func sunriseRemedies() []remedy {
 		{is(saves.ErrNoReply), "call", "see the server's log, which names the cause"},
 		{is(errRefused), "call", "most actions need a character picked first; docs/sunrise.md gives each one's rule"},
 	}
+}
+
+const loopback = "127.0.0.1"
+
+// sunriseAddress completes HOST or PORT to HOST:PORT.
+func sunriseAddress(text, usualHost string) string {
+	if _, err := parseNumber[uint16](text); err == nil {
+		return net.JoinHostPort(usualHost, text)
+	}
+	return withPort(cmp.Or(text, usualHost), strconv.Itoa(sunrise.DefaultPort))
+}
+
+// withPort completes an address that has no port.
+func withPort(address, port string) string {
+	if _, _, err := net.SplitHostPort(address); err == nil {
+		return address
+	}
+	return net.JoinHostPort(strings.Trim(address, "[]"), port)
 }
 
 // dataFlag is a server's folder.

@@ -73,7 +73,7 @@ SOIDs are hexadecimal, as "airbridge sunrise account show" lists them.
 }
 
 func (a *app) call(ctx context.Context, flags remoteFlags, request ws.Request) error {
-	remote, err := flags.remote(a.stdin)
+	remote, err := a.remote(ctx, flags)
 	if err != nil {
 		return err
 	}

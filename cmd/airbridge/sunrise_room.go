@@ -46,7 +46,7 @@ func (a *app) roomCommand() *cobra.Command {
 }
 
 func (a *app) manageRoom(ctx context.Context, flags remoteFlags, public string, order rooms.Order) error {
-	remote, err := flags.remote(a.stdin)
+	remote, err := a.remote(ctx, flags)
 	if err != nil {
 		return err
 	}

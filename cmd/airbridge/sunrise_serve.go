@@ -5,9 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -64,7 +61,7 @@ TLS 1.3, and admits only those who have a credential from "airbridge sunrise use
 	}
 	f.data.register(command)
 	flags := command.Flags()
-	flags.StringVar(&f.listen, "listen", withSunrisePort("127.0.0.1"), "listen on `HOST[:PORT]`; :PORT is every address")
+	flags.StringVar(&f.listen, "listen", sunriseAddress("", loopback), "listen on `HOST[:PORT]`; :PORT is every address")
 	flags.StringVar(&f.metrics, "metrics", "", "serve /healthz and /metrics on this loopback `PORT`, or off (default: the one after the server's)")
 	flags.StringVar(&f.catalogue, "catalogue", "", "take the definitions from `FILE`, not the invented ones")
 	flags.BoolVar(&f.cheat, "cheat", false, "work on copies in memory, and save nothing")
@@ -74,14 +71,6 @@ TLS 1.3, and admits only those who have a credential from "airbridge sunrise use
 	flags.IntVar(&f.limits.Links, "max-links", f.limits.Links, "the most connections")
 	flags.IntVar(&f.limits.LinksPerAddress, "max-links-per-address", f.limits.LinksPerAddress, "the most from one address")
 	return command
-}
-
-// withSunrisePort completes an address that has no port.
-func withSunrisePort(address string) string {
-	if _, _, err := net.SplitHostPort(address); err == nil {
-		return address
-	}
-	return net.JoinHostPort(strings.Trim(address, "[]"), strconv.Itoa(sunrise.DefaultPort))
 }
 
 func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
@@ -100,7 +89,7 @@ func (a *app) serve(ctx context.Context, f serveFlags) (err error) {
 	if err != nil {
 		return err
 	}
-	listener, datagrams, err := rooms.Listen(withSunrisePort(f.listen))
+	listener, datagrams, err := rooms.Listen(sunriseAddress(f.listen, loopback))
 	if err != nil {
 		return fmt.Errorf("%w: %w", errListen, err)
 	}

@@ -76,6 +76,7 @@ const pickHunter = "call pick character=1000000000000001"
 func TestSunriseWithNoSetUp(t *testing.T) {
 	o := newOperator(t)
 	o.run("account show").ends(exitFailure, "account: ", "there is no account")
+	o.run("user list --data", filepath.Join(o.home, "mistyped")).ends(exitFailure, "no server's folder")
 	server := o.serve()
 	watcher, live := o.launch(append([]string{"watch", "--family", "0", "--json", "--images"}, o.server...)...)
 	sees := func(words string) {
@@ -148,6 +149,14 @@ func TestSunriseWithUsers(t *testing.T) {
 	o.run("account show ann").ends(0, "account 1000000000000000 of ann")
 }
 
+func TestAPortAloneKeepsTheUsualHost(t *testing.T) {
+	for text, want := range map[string]string{"4000": "127.0.0.1:4000", ":4000": ":4000", "": "127.0.0.1:30974", "::1": "[::1]:30974", "host:1": "host:1"} {
+		if got := sunriseAddress(text, loopback); got != want {
+			t.Errorf("%q: %s", text, got)
+		}
+	}
+}
+
 func TestSunriseFiles(t *testing.T) {
 	o := newOperator(t)
 	builtin := o.run("catalogue print").ends(0).stdout.String()
@@ -164,8 +173,8 @@ func TestSunriseWrongUsage(t *testing.T) {
 	o := newOperator(t)
 	o.server = []string{"--server", "127.0.0.1:0"}
 	for args, says := range map[string]string{
-		"frobnicate": "unknown command", "user frobnicate": "unknown command", "user add": "1 arg", "user add ../a": "a name is",
-		"account show a b": "at most 1", "serve --key k": "needs --cert", "serve --max-links 0": "1 or more",
+		"frobnicate": "unknown command", "user frobnicate": "unknown command", "user add": "add needs NAME", "user add ../a": "a name is",
+		"account show a b": "show takes [USER], and was given 2", "serve --key k": "needs --cert", "serve --max-links 0": "1 or more",
 		"call jump": "neither", "call equip": "needs item=", "call equip item=xyz": "hexadecimal", "call equip item=1 item=2": "twice",
 		"call loot a=1": "takes: none", "call acquire collectible=-1": "out of range", "call acquire collectible=1.5": "whole number",
 		"call save-settings key_bindings=[[1,2]]": "all 60", "call save-settings display.field_of_view=90": "cannot carry",

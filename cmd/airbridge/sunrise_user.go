@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,6 +39,10 @@ func (a *app) userCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			// Only a first user makes the folder, so that a mistyped name is not taken for a server without users.
+			if _, err := os.Stat(string(dir)); errors.Is(err, os.ErrNotExist) && !strings.HasPrefix(use, "add") {
+				return fmt.Errorf("%w at %s", errNoFolder, dir)
+			}
 			users, err := store.OpenUsers(dir.Users())
 			if err != nil {
 				return err
@@ -58,7 +64,7 @@ func (a *app) addUser(users *store.Users, name store.Name) error {
 	credential, err := users.Add(name)
 	if err == nil {
 		a.note(fmt.Sprintf("added %s; only a hash of its credential is kept, so it cannot be shown again", name))
-		a.show(credentialEvent{name, credential})
+		a.showSecret(credentialEvent{name, credential})
 	}
 	return err
 }

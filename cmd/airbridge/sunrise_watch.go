@@ -88,7 +88,7 @@ func (a *app) watchCommand() *cobra.Command {
 }
 
 func (a *app) watchAccount(ctx context.Context, flags remoteFlags, kinds []queuez.Type, images bool) error {
-	remote, err := flags.remote(a.stdin)
+	remote, err := a.remote(ctx, flags)
 	if err != nil {
 		return err
 	}

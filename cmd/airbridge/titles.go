@@ -58,18 +58,18 @@ func newTitleEvent(t titles.Title) titleEvent {
 func (a *app) titlesCommand() *cobra.Command {
 	var game gameFlags
 	command := &cobra.Command{
-		Use:   "titles [WORD]",
+		Use:   "titles [WORD]...",
 		Short: "List what works for each game",
-		Long: `List what works for each game, or for those whose key, name or id holds WORD.
+		Long: `List what works for each game, or for those whose key, name or id holds each WORD.
 
 Every Switch title can be scanned and captured. Joining needs its passphrase, and hosting
 also the id that it advertises; --pia needs a profile. "yes" means that those facts are known.`,
-		Args: cobra.MaximumNArgs(1),
+		Args: cobra.ArbitraryArgs,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if err := game.load(); err != nil {
 				return err
 			}
-			a.listTitles(game.table, strings.ToLower(cmp.Or(args...)))
+			a.listTitles(searchTitles(game.table, strings.Join(args, " ")))
 			return nil
 		},
 	}
@@ -77,11 +77,17 @@ also the id that it advertises; --pia needs a profile. "yes" means that those fa
 	return command
 }
 
-func (a *app) listTitles(table titles.Table, word string) {
-	mentions := func(text string) bool { return strings.Contains(strings.ToLower(text), word) }
-	table = slices.DeleteFunc(table, func(t titles.Title) bool {
-		return !mentions(t.Key) && !mentions(t.Name) && !slices.ContainsFunc(t.IDs(), func(id ldn.CommunicationID) bool { return mentions(id.String()) })
+// searchTitles returns those whose key and name hold each of some words, or one of whose ids holds them all.
+func searchTitles(table titles.Table, words string) titles.Table {
+	fold := func(text string) string { return strings.ReplaceAll(strings.ToLower(text), "é", "e") } // As in Pokémon.
+	words = fold(words)
+	return slices.DeleteFunc(slices.Clone(table), func(t titles.Title) bool {
+		return slices.ContainsFunc(strings.Fields(words), func(word string) bool { return !strings.Contains(fold(t.Key+" "+t.Name), word) }) &&
+			!slices.ContainsFunc(t.IDs(), func(id ldn.CommunicationID) bool { return strings.Contains(id.String(), words) })
 	})
+}
+
+func (a *app) listTitles(table titles.Table) {
 	slices.SortFunc(table, func(a, b titles.Title) int { return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
 	rows := [][]string{{"TITLE", "JOIN", "HOST", "DECODE", "PIA", "PROTOCOL", "KEY"}}
 	// The games that work come first.

@@ -21,9 +21,12 @@ func (a *app) withMedium(ctx context.Context, f *mediumFlags, needsKeys bool, wo
 	case via.kind == viaAir:
 		return a.withAir(ctx, f, needsKeys, func(ctx context.Context, medium *air.Medium) error { return work(ctx, medium) })
 	case f.recording.path != "":
-		return usagef("--write records the air; on a LAN use tcpdump, and \"airbridge decode\" reads that")
+		return errNothingToRecord
 	case f.changed("tun") && via.kind == viaMitm:
 		return usagef("on ldn-mitm our address is on an interface already; leave out --tun, and let programs use that")
+	}
+	if err := a.readInvite(ctx, &via); err != nil {
+		return err
 	}
 	medium, err := a.openWired(ctx, f, via, site{seats: ldn.MaxMembers - 1, learn: a.newLearner(f.game).learn})
 	if err != nil {
@@ -34,10 +37,13 @@ func (a *app) withMedium(ctx context.Context, f *mediumFlags, needsKeys bool, wo
 	if u.lan, _ = medium.(*mitm.Medium); f.changed("tun") {
 		u.guard = tun.NewGuard(f.ports...)
 	}
-	if err = work(ctx, u); errors.Is(err, errNothingHeard) {
-		return fmt.Errorf("%w on %s", errNobodyHosts, via.kind)
+	switch err = work(ctx, u); {
+	case !errors.Is(err, errNothingHeard):
+		return err
+	case via.kind == viaRoom:
+		return errEmptyRoom
 	}
-	return err
+	return fmt.Errorf("%w on %s", errNobodyHosts, via.kind)
 }
 
 // unbridged is a medium other than the air, as scan, join and host use it.
