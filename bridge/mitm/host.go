@@ -20,6 +20,8 @@ const (
 	syncSpacing = 50 * time.Millisecond
 	// peerPatience is how long a peer may take to send its Connect, or to read a table.
 	peerPatience = 5 * time.Second
+	// linger is how long news of a departure is held, as it comes by TCP and may overtake the member's last packets.
+	linger = 50 * time.Millisecond
 	// MaxConnections is the most that a host holds, seated or not, and half of it the most from one address.
 	MaxConnections = 32
 )
@@ -38,6 +40,8 @@ type peer struct {
 	from netip.Addr
 	// seat is nil until it has one.
 	seat *ldn.Guest
+	// hungUp says that the seat is kept only for its last packets.
+	hungUp bool
 }
 
 // Host implements ldn.Medium. A joiner says which address it has, so Admit is given that.
@@ -65,10 +69,10 @@ func (m *Medium) Host(_ context.Context, network ldn.Network, admit ldn.Admit) (
 	}
 	h := &host{Hosting: hosting, peers: map[net.Conn]*peer{}}
 	h.link = &link{port: p, state: h.LinkState, end: h.End, host: h, closed: make(chan struct{})}
-	p.add(h.link)
+	p.links.Add(h.link)
 	go func() {
 		defer close(h.closed)
-		defer p.remove(h.link)
+		defer p.links.Remove(h.link)
 		defer closeControl()
 		defer closeGame()
 		h.run(listener)
@@ -170,7 +174,7 @@ func (h *host) serve(conn net.Conn) {
 	case joiner := <-requests:
 		seat, err := h.enter(ctx, conn, joiner)
 		if err == nil {
-			defer h.Leave(seat)
+			defer h.release(conn, seat)
 			h.keepInformed(ctx, conn, seat)
 		} else if ctx.Err() == nil && h.Err() == nil && !errors.Is(err, ldn.ErrRefused) && !errors.Is(err, ldn.ErrFull) {
 			h.port.medium.config.Logger.Warn("a peer could not be seated", "address", joiner.Addr, "cause", err)
@@ -179,6 +183,18 @@ func (h *host) serve(conn net.Conn) {
 	case <-ctx.Done():
 	case <-h.Done():
 	}
+}
+
+// release frees the seat of a connection that has ended, once its last packets have had time to come.
+func (h *host) release(conn net.Conn, seat *ldn.Guest) {
+	h.mu.Lock()
+	h.peers[conn].hungUp = true
+	h.mu.Unlock()
+	select {
+	case <-time.After(linger):
+	case <-seat.Done():
+	}
+	h.Leave(seat)
 }
 
 func readConnect(conn io.Reader) (ldn.Member, error) {
@@ -203,6 +219,8 @@ func (h *host) enter(ctx context.Context, conn net.Conn, joiner ldn.Member) (*ld
 	self := h.peers[conn]
 	for _, p := range h.peers {
 		switch {
+		case p.hungUp: // Its seat may be needed.
+			h.Leave(p.seat)
 		case p.seat == nil || p.seat.Err() != nil || p.seat.MAC != joiner.MAC && p.seat.Addr != joiner.Addr:
 		case p.from == self.from:
 			h.Leave(p.seat)

@@ -87,6 +87,7 @@ func (o *Observer) packets(ip ldn.Packet) (list []packet) {
 		case err == nil:
 			list, s.pending = append(list, p), s.pending[len(s.pending)-r.Len():]
 		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+			s.pending = bytes.Clone(s.pending) // The rest of a long segment is let go.
 			return list
 		default:
 			s.pending = nil

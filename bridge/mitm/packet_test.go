@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"airbridge/bridge/internal/heaptest"
 	"airbridge/bridge/internal/netinfo"
 	"airbridge/ldn"
 	"airbridge/radio/testvec"
@@ -189,6 +190,25 @@ func TestObserverFollowsAStreamHoweverItIsCut(t *testing.T) {
 			t.Fatalf("%d tables", seen)
 		}
 	})
+}
+
+func TestAnObserverIsBounded(t *testing.T) {
+	var o Observer
+	short := segment(0, []byte(magic))
+	long := segment(0, append(bytes.Repeat(packet{connect, bytes.Repeat([]byte{1}, 2000)}.bytes(), 2), magic...))
+	heaptest.Cap(t, 2<<20, func() {
+		for i := range 11*maxObserved - 1 {
+			p := short
+			if i >= 10*maxObserved {
+				p = long
+			}
+			p.Source = netip.AddrFrom4([4]byte{10, byte(i >> 8), byte(i), 1})
+			o.Add(p)
+		}
+	})
+	if len(o.Add(segment(0, sampleTable()))) != 1 {
+		t.Error("a network is not seen")
+	}
 }
 
 func FuzzObserver(f *testing.F) {

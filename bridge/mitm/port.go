@@ -13,15 +13,15 @@ import (
 
 	"github.com/gopacket/gopacket/layers"
 
+	"airbridge/bridge/internal/cow"
 	"airbridge/ldn"
 )
 
 // port is the medium on one LAN.
 type port struct {
-	medium *Medium
-	lan    LAN
-	// links is replaced, never changed, so that a packet's route takes no lock.
-	links    atomic.Pointer[[]*link]
+	medium   *Medium
+	lan      LAN
+	links    cow.List[*link]
 	scanPort atomic.Uint32
 	// probes wait for echo replies, by their identifier.
 	probes ldn.Answers[uint32]
@@ -32,28 +32,9 @@ type port struct {
 	heard []*heard
 }
 
-func (p *port) allLinks() []*link {
-	if links := p.links.Load(); links != nil {
-		return *links
-	}
-	return nil
-}
-
-func (p *port) add(l *link) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.links.Store(new(append(slices.Clone(p.allLinks()), l)))
-}
-
-func (p *port) remove(l *link) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.links.Store(new(slices.DeleteFunc(slices.Clone(p.allLinks()), func(other *link) bool { return other == l })))
-}
-
 // Owns implements Handler.
 func (p *port) Owns(addr netip.Addr) bool {
-	return slices.ContainsFunc(p.allLinks(), func(l *link) bool {
+	return slices.ContainsFunc(p.links.All(), func(l *link) bool {
 		_, ours := l.state.Seating().Our(addr)
 		return ours
 	})
@@ -62,7 +43,7 @@ func (p *port) Owns(addr netip.Addr) bool {
 // Failed implements Handler.
 func (p *port) Failed(err error) {
 	p.medium.board.Fail(err)
-	for _, l := range p.allLinks() {
+	for _, l := range p.links.All() {
 		l.end(err)
 	}
 }
@@ -77,7 +58,7 @@ func (p *port) Receive(packet ldn.Packet) {
 		return
 	}
 	toAll := packet.Destination == ldn.Broadcast(p.lan.Addr())
-	for _, l := range p.allLinks() {
+	for _, l := range p.links.All() {
 		l.receive(&packet, toAll)
 	}
 }
@@ -92,7 +73,7 @@ func (p *port) hearControl(ip ldn.Packet) {
 			p.hearNetwork(n)
 		}
 	case message.kind == scan && ip.Source != p.lan.Addr().Addr() && p.lan.Addr().Contains(ip.Source):
-		for _, l := range p.allLinks() {
+		for _, l := range p.links.All() {
 			if l.host != nil {
 				l.host.answer(d.Source)
 			}

@@ -30,7 +30,7 @@ func (p *port) scan(ctx context.Context) {
 	clock := time.NewTicker(p.medium.config.ScanPeriod)
 	defer clock.Stop()
 	for {
-		if !slices.ContainsFunc(p.allLinks(), func(l *link) bool { return l.host != nil }) {
+		if !slices.ContainsFunc(p.links.All(), func(l *link) bool { return l.host != nil }) {
 			_ = p.lan.Fit(nil) // It is tried again, and hosting tells of a failure.
 		}
 		p.age(p.medium.config.Misses)

@@ -50,7 +50,7 @@ func (m *Medium) Join(ctx context.Context, network ldn.Network, member ldn.Membe
 	}
 	_, closePort, err := s.port.lan.Open(ldn.GamePort)
 	if err != nil {
-		s.port.remove(s.link)
+		s.port.links.Remove(s.link)
 		return nil, err
 	}
 	release := func() {
@@ -58,7 +58,7 @@ func (m *Medium) Join(ctx context.Context, network ldn.Network, member ldn.Membe
 			s.conn.Close()
 		}
 		closePort()
-		s.port.remove(s.link)
+		s.port.links.Remove(s.link)
 	}
 	if err := s.enter(ctx, &network); err != nil {
 		release()
@@ -91,7 +91,7 @@ func (p *port) newStation(ctx context.Context, n *ldn.Network, self ldn.Member) 
 	s = &station{LinkState: ldn.NewLinkState()}
 	s.link = &link{port: p, state: s.LinkState, end: s.End, closed: make(chan struct{})}
 	s.PublishSeating(ldn.GuestSeating(ldn.Network{Members: []ldn.Member{self}}, self))
-	p.add(s.link)
+	p.links.Add(s.link)
 	return s, nil
 }
 
@@ -147,6 +147,12 @@ func (s *station) follow() {
 	for s.Err() == nil {
 		n, err := s.readSync()
 		old := s.Seating()
+		if slices.ContainsFunc(old.Members, func(m ldn.Member) bool { return !slices.ContainsFunc(n.Members, m.SameSeat) }) {
+			select {
+			case <-time.After(linger):
+			case <-s.Done():
+			}
+		}
 		n.ID.Communication = old.ID.Communication
 		self, listed := n.ByAddr(old.Self.Addr)
 		switch {
