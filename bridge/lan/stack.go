@@ -54,12 +54,10 @@ type splitter struct {
 }
 
 func (s splitter) Receive(p ldn.Packet) {
-	from, to, _ := p.Ports()
-	switch {
-	case p.Protocol() != layers.IPProtocolTCP || from != mitm.Port && to != mitm.Port:
+	if from, to, _ := p.Ports(); p.Protocol() == layers.IPProtocolTCP && (from == mitm.Port || to == mitm.Port) {
+		s.tcp.receive(p, s.Owns(p.Destination))
+	} else {
 		s.Handler.Receive(p)
-	case s.Owns(p.Destination) || s.tcp.knows(netip.AddrPortFrom(p.Destination, to), netip.AddrPortFrom(p.Source, from)):
-		s.tcp.inject(p.Bytes)
 	}
 }
 
