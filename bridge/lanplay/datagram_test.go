@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"airbridge/bridge/internal/heaptest"
 	"airbridge/ldn"
 	"airbridge/radio/testvec"
 )
@@ -114,6 +115,26 @@ func TestFragmentsAreBounded(t *testing.T) {
 			t.Fatalf("%d packets, and %d held", len(packets), len(j.partial))
 		}
 	})
+}
+
+func TestAFloodOfFragmentsIsNotHeld(t *testing.T) {
+	var j joiner
+	heaptest.Cap(t, 512<<10, func() {
+		for id := range uint16(20 * maxPartial) {
+			packetsIn(&j, datagramsOf(packetOf(1500), 500, id)[0])
+		}
+	})
+	if len(packetsIn(&j, datagramsOf(packetOf(1500), 500, 0)...)) != 1 {
+		t.Error("a packet is lost")
+	}
+}
+
+func TestAFragmentExpires(t *testing.T) {
+	var j joiner
+	parts, now := datagramsOf(packetOf(99), 50, 0), time.Now()
+	if j.add(parts[0][1:], now); j.add(parts[1][1:], now.Add(partialLife+1)) != nil {
+		t.Error("it is joined to one that reuses its id")
+	}
 }
 
 func FuzzFragments(f *testing.F) {

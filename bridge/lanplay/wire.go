@@ -23,6 +23,8 @@ const (
 	keepAlivePeriod = 10 * time.Second
 	// A relay has three tries of a second each to answer, and is missed after as many keep-alives.
 	pings, pingPatience = 3, time.Second
+	// The Rust relay may keep broadcasts, and so scans, from a member that has sent no packet for five minutes.
+	idlePeriod = 2 * time.Minute
 	// settling is how long a new member listens for a refusal, which is all that a login is answered with.
 	settling = 500 * time.Millisecond
 	// The stock client drops the first packet for a console that has been quiet, so an address is asked after twice.
@@ -41,20 +43,26 @@ type wire struct {
 	addr       atomic.Pointer[netip.Prefix]
 	handler    atomic.Pointer[mitm.Handler]
 	fragmentID atomic.Uint32
-	// heard has a bit for each address of the subnet that someone else has sent from.
+	// heard has a bit for each address of the subnet that someone else has lately sent from.
 	heard   [maxHeard / 32]atomic.Uint32
 	senders ldn.Answers[netip.Addr]
 	// alive waits for any sign of the relay.
 	alive ldn.Answers[struct{}]
-	// lastInfo belongs to the reader.
-	lastInfo string
+	// These belong to the reader.
+	fragments joiner
+	lastInfo  string
 }
 
-func enter(ctx context.Context, conn net.Conn, config Config) (*wire, error) {
+func newWire(conn net.Conn, config Config) *wire {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	w := &wire{conn: conn, config: config}
 	w.ended, w.end = context.WithCancelCause(context.Background())
 	w.moveOn()
+	return w
+}
+
+func enter(ctx context.Context, conn net.Conn, config Config) (*wire, error) {
+	w := newWire(conn, config)
 	w.running.Go(w.read)
 	err := fmt.Errorf("%w at %v", ErrNoRelay, conn.RemoteAddr())
 	for try := 0; try < pings && err != nil && ctx.Err() == nil; try++ {
@@ -87,9 +95,12 @@ func (w *wire) greet(ctx context.Context) bool {
 }
 
 func (w *wire) keepAlive() {
-	for missed, clock := 0, time.Tick(keepAlivePeriod); ; {
+	for missed, clock, idle := 0, time.Tick(keepAlivePeriod), time.Tick(idlePeriod); ; {
 		select {
 		case <-clock:
+		case <-idle:
+			w.refresh()
+			continue
 		case <-w.ended.Done():
 			return
 		}
@@ -101,29 +112,42 @@ func (w *wire) keepAlive() {
 	}
 }
 
+// refresh shows the relay that we are not idle, and forgets who has been heard: anyone can send from every address.
+func (w *wire) refresh() {
+	_ = w.WritePacket(mitm.Probe(w.Addr().Addr(), directory, 0)) // It cannot fail.
+	for i := range w.heard {
+		w.heard[i].Store(0)
+	}
+}
+
 // send sends a datagram, which like any may be lost. A relay that is restarting refuses some.
 func (w *wire) send(datagram []byte) { _, _ = w.conn.Write(datagram) }
 
 func (w *wire) read() {
-	var fragments joiner
 	for buffer := make([]byte, 2048); w.ended.Err() == nil; {
-		n, err := w.conn.Read(buffer)
-		if err != nil || n == 0 {
-			continue // It is the ICMP error of an earlier datagram, or else the wire has ended.
+		// An error is the ICMP of an earlier datagram, or else the wire has ended.
+		if n, err := w.conn.Read(buffer); err == nil {
+			w.handle(buffer[:n])
 		}
-		switch body := buffer[1:n]; buffer[0] {
-		case typeIPv4:
-			w.hear(body)
-		case typeFragment:
-			w.hear(fragments.add(body, time.Now()))
-		case typeLogin:
-			w.logIn(body)
-			w.alive.Answer(struct{}{})
-		case typePing:
-			w.alive.Answer(struct{}{})
-		case typeInfo:
-			w.hearInfo(body)
-		}
+	}
+}
+
+func (w *wire) handle(datagram []byte) {
+	if len(datagram) == 0 {
+		return
+	}
+	switch body := datagram[1:]; datagram[0] {
+	case typeIPv4:
+		w.hear(body)
+	case typeFragment:
+		w.hear(w.fragments.add(body, time.Now()))
+	case typeLogin:
+		w.logIn(body)
+		w.alive.Answer(struct{}{})
+	case typePing:
+		w.alive.Answer(struct{}{})
+	case typeInfo:
+		w.hearInfo(body)
 	}
 }
 
