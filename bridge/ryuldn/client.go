@@ -35,6 +35,8 @@ type client struct {
 	// The rest belongs to the goroutine of serve.
 	self identity
 	seat *seat
+	// echo is the last datagram that came back to it.
+	echo []byte
 }
 
 func newClient(ctx context.Context, s *Server, conn net.Conn) *client {
@@ -47,10 +49,11 @@ func newClient(ctx context.Context, s *Server, conn net.Conn) *client {
 func (c *client) serve() {
 	var supervising sync.WaitGroup
 	defer c.server.forget(c)
+	defer c.close()
 	defer supervising.Wait()
 	defer c.leave()
 	defer c.hangUp()
-	supervising.Go(func() { c.supervise(&supervising) })
+	supervising.Go(c.supervise)
 	r := bufio.NewReader(c.conn)
 	for body := []byte(nil); ; {
 		var (
@@ -70,10 +73,10 @@ func (c *client) serve() {
 	}
 }
 
-// supervise drops a client that has fallen silent, and closes the connection in the end.
+// supervise drops a client that has fallen silent, and stops the reading in the end.
 // It looks now and then, so that a packet's route sets no deadlines.
-func (c *client) supervise(pinging *sync.WaitGroup) {
-	defer c.conn.Close()
+func (c *client) supervise() {
+	defer func() { _ = c.conn.SetReadDeadline(time.Unix(1, 0)) }() // If it is closed, no read waits.
 	defer c.hangUp()
 	const looks = 2
 	for quiet, clock := 0, time.Tick(silence/looks); quiet < 2*looks; {
@@ -85,7 +88,7 @@ func (c *client) supervise(pinging *sync.WaitGroup) {
 		if quiet++; c.heard.Swap(false) {
 			quiet = 0
 		} else if quiet == looks {
-			pinging.Go(func() { _ = c.ping(c.ctx) }) // Any message will do for an answer.
+			c.send(message(ping, pingBody{})) // Any message will do for an answer.
 		}
 	}
 }

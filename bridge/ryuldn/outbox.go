@@ -13,23 +13,29 @@ const (
 	maxBacklog       = 1 << 20
 )
 
+// closePatience is how long a connection that ends has to take what is held for it.
+const closePatience = time.Second
+
 // outbox writes to a connection and never blocks, so that one client cannot hold up a network.
 // What the socket takes at once costs no goroutine.
 type outbox struct {
 	conn net.Conn
-	// raw is nil for a connection that is not a socket.
-	raw  syscall.RawConn
-	fail func()
+	// atOnce is nil unless the connection is a socket that can be written without waiting.
+	atOnce  func([]byte) (written int)
+	fail    func()
+	drained sync.WaitGroup
 
-	mu       sync.Mutex
-	backlog  []byte
-	draining bool
+	mu               sync.Mutex
+	backlog          []byte
+	draining, closed bool
 }
 
 func newOutbox(conn net.Conn, fail func()) *outbox {
 	o := &outbox{conn: conn, fail: fail}
 	if socket, ok := conn.(syscall.Conn); ok {
-		o.raw, _ = socket.SyscallConn() // It fails only once the socket is closed.
+		if raw, err := socket.SyscallConn(); err == nil {
+			o.atOnce = writerAtOnce(raw)
+		}
 	}
 	return o
 }
@@ -45,15 +51,15 @@ func (o *outbox) send(messages []byte) {
 func (o *outbox) offer(messages []byte, most int) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if len(o.backlog) > most {
+	if len(o.backlog) > most || o.closed {
 		return false
 	}
-	if !o.draining && o.raw != nil {
-		messages = messages[writeAtOnce(o.raw, messages):]
+	if !o.draining && o.atOnce != nil {
+		messages = messages[o.atOnce(messages):]
 	}
 	if o.backlog = append(o.backlog, messages...); !o.draining && len(messages) > 0 {
 		o.draining = true
-		go o.drain()
+		o.drained.Go(o.drain)
 	}
 	return true
 }
@@ -67,9 +73,17 @@ func (o *outbox) drain() {
 			return
 		}
 		stuck := time.AfterFunc(silence, o.fail)
-		_, err := o.conn.Write(batch)
-		if stuck.Stop(); err != nil {
-			o.fail()
-		}
+		_, _ = o.conn.Write(batch) // The reader finds a failure too, after the client's last packets.
+		stuck.Stop()
 	}
+}
+
+// close closes the connection, once it has taken what is held or had the time to.
+func (o *outbox) close() {
+	defer o.conn.Close()
+	_ = o.conn.SetWriteDeadline(time.Now().Add(closePatience)) // If it is closed, no write waits.
+	o.mu.Lock()
+	o.closed = true
+	o.mu.Unlock()
+	o.drained.Wait()
 }

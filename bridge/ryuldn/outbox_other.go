@@ -4,5 +4,5 @@ package ryuldn
 
 import "syscall"
 
-// writeAtOnce writes nothing, as every write may wait here.
-func writeAtOnce(syscall.RawConn, []byte) int { return 0 }
+// writerAtOnce returns nil, as every write may wait here.
+func writerAtOnce(syscall.RawConn) func([]byte) int { return nil }

@@ -4,11 +4,20 @@ package ryuldn
 
 import "syscall"
 
-// writeAtOnce writes as much as a socket takes without waiting. A failure is left for the next write to find.
-func writeAtOnce(socket syscall.RawConn, b []byte) (written int) {
-	_ = socket.Write(func(fd uintptr) bool {
-		written, _ = syscall.Write(int(fd), b)
+// writerAtOnce returns a function that writes as much as a socket takes without waiting, and allocates nothing.
+// It is not safe for concurrent use. A failure is left for the reader to find.
+func writerAtOnce(socket syscall.RawConn) func([]byte) int {
+	var (
+		pending []byte
+		written int
+	)
+	write := func(fd uintptr) bool {
+		written, _ = syscall.Write(int(fd), pending)
 		return true
-	})
-	return max(written, 0)
+	}
+	return func(b []byte) int {
+		pending, written = b, 0
+		_ = socket.Write(write)
+		return max(written, 0)
+	}
 }

@@ -102,14 +102,16 @@ func (c *client) sit(s *seat, err error) {
 	}
 	c.seat = s
 	s.pumps.Go(func() {
+		var delivering sync.WaitGroup
 		k, addr := connected, s.Self().Addr
 		greeting := message(proxyConfig, addressConfig{netinfo.NewAddr(addr), netinfo.NewAddr(netip.AddrFrom4([4]byte{255, 255, 255}))})
-		for n := range s.Changes(c.ctx) {
+		for n := range s.Changes(context.Background()) {
 			if c.send(append(greeting, message(k, netinfo.New(&n))...)); k == connected {
-				s.pumps.Go(func() { c.deliver(s) })
+				delivering.Go(func() { c.deliver(s) })
 			}
 			k, greeting = syncNetwork, nil
 		}
+		delivering.Wait() // The last packets go first.
 		// A reject before the disconnect gives the reason that the game sees.
 		if reason, ok := errors.AsType[ldn.Reason](s.Err()); ok {
 			c.send(append(message(reject, rejection{uint32(s.Self().Slot), uint32(reason)}), message(disconnect, uint32(0))...))
@@ -146,21 +148,25 @@ func (c *client) kick(slot uint32) {
 	c.send(appendHeader(answer, rejectReply, 0))
 }
 
-// deliver sends the client the datagrams of its seat.
+// deliver sends the client the datagrams of its seat, up to the last that came before its end.
 func (c *client) deliver(s *seat) {
 	var (
 		mu          sync.Mutex
 		reassembler ldn.Reassembler
 		out         []byte
+		over        bool
 	)
 	ldn.Forward(s.Link, func(packet []byte) {
 		mu.Lock()
 		defer mu.Unlock()
-		if d, ok := reassembler.Add(packet, time.Now()); ok && s.Err() == nil {
+		if d, ok := reassembler.Add(packet, time.Now()); ok && !over {
 			out = appendData(out[:0], d)
 			c.offer(out, maxPacketBacklog)
 		}
 	})
+	mu.Lock()
+	defer mu.Unlock()
+	over = true
 }
 
 // forward sends a client's datagram on. A broadcast comes back to its sender too, as from a real socket.
@@ -184,7 +190,8 @@ func (c *client) forward(body []byte) error {
 		_ = s.WritePacket(packet)
 	}
 	if toAll || d.Destination.Addr() == self.Addr {
-		c.offer(appendData(nil, d), maxPacketBacklog)
+		c.echo = appendData(c.echo[:0], d)
+		c.offer(c.echo, maxPacketBacklog)
 	}
 	return nil
 }
