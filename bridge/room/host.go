@@ -47,7 +47,7 @@ func (m *Medium) Host(_ context.Context, network ldn.Network, admit ldn.Admit) (
 	h := &host{Hosting: hosting, link: &link{medium: m, state: hosting.LinkState}}
 	m.host = h
 	m.tell()
-	m.setLink(h.link, true)
+	m.links.Add(h.link)
 	h.running.Go(func() {
 		for range h.Changes(context.Background()) {
 			m.mu.Lock()
@@ -115,7 +115,10 @@ func (h *host) begin(site *tunnel.Peer, r request) {
 	ctx, withdraw := context.WithCancel(context.Background())
 	j := &joiner{site: site, id: r.id, withdraw: withdraw}
 	taken := slices.ContainsFunc(h.joiners, func(other *joiner) bool {
-		return other.site != site && other.mac == r.MAC && (other.isSeated() || other.seat == nil && other.err == nil)
+		if other.isSeated() { // Admit may have given it another MAC.
+			return other.site != site && (other.mac == r.MAC || other.seat.MAC == r.MAC)
+		}
+		return other.site != site && other.mac == r.MAC && other.seat == nil && other.err == nil
 	})
 	if j.mac, h.joiners = r.MAC, append(h.joiners, j); taken {
 		j.err = ldn.ErrRefused // Otherwise a site could take another's player's seat.
@@ -137,12 +140,13 @@ func (h *host) begin(site *tunnel.Peer, r request) {
 
 // Close implements ldn.Link.
 func (h *host) Close() error {
+	h.settle()
 	h.End(net.ErrClosed)
 	m := h.medium
 	m.mu.Lock()
 	if m.host == h {
 		m.host = nil
-		m.setLink(h.link, false)
+		m.links.Remove(h.link)
 		m.tell()
 	}
 	m.mu.Unlock()

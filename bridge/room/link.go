@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"airbridge/bridge/room/tunnel"
@@ -20,15 +21,6 @@ type link struct {
 	state  *ldn.LinkState
 	// sites has the site of each slot.
 	sites atomic.Pointer[[ldn.MaxMembers]relay.ID]
-}
-
-// setLink adds or removes a link. The caller holds mu.
-func (m *Medium) setLink(l *link, present bool) {
-	links := slices.DeleteFunc(slices.Clone(*m.links.Load()), func(other *link) bool { return other == l })
-	if present {
-		links = append(links, l)
-	}
-	m.links.Store(&links)
 }
 
 // WritePacket implements ldn.Link. A site gets one copy of a broadcast, however many members it has.
@@ -62,7 +54,7 @@ func (h handler) Packet(from *tunnel.Peer, b []byte) {
 
 // deliver hands a packet to our links in its network, if it is from a member at the site that sent it.
 func (m *Medium) deliver(site relay.ID, tag []byte, p ldn.Packet) {
-	for _, l := range *m.links.Load() {
+	for _, l := range m.links.All() {
 		s := l.state.Seating()
 		from, listed := s.ByAddr(p.Source)
 		if _, ours := s.Our(p.Destination); listed && !s.Ours[from.Slot] && l.sites.Load()[from.Slot] == site &&
@@ -70,6 +62,20 @@ func (m *Medium) deliver(site relay.ID, tag []byte, p ldn.Packet) {
 			l.state.Deliver(p.Bytes)
 		}
 	}
+}
+
+// settle waits for a ping to follow our last packets to each site. News that we have left could overtake them: on a
+// path that reorders, or by way of the host's site.
+func (l *link) settle() {
+	ctx, cancel := context.WithTimeout(context.Background(), settlePatience)
+	defer cancel()
+	var pings sync.WaitGroup
+	for _, p := range l.medium.tunnel.Peers() {
+		if l.state.Err() == nil && slices.Contains(l.sites.Load()[:], p.ID) {
+			pings.Go(func() { _ = p.Ping(ctx) }) // If it is lost, the packets have had their time.
+		}
+	}
+	pings.Wait()
 }
 
 // Probe implements ldn.Prober. It is answered by the member's site.

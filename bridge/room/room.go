@@ -10,9 +10,9 @@ import (
 	"iter"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"airbridge/bridge/internal/cow"
 	"airbridge/bridge/room/tunnel"
 	"airbridge/ldn"
 	"airbridge/sunrise/relay"
@@ -24,6 +24,8 @@ const (
 	maxSeats = ldn.MaxMembers
 	// farewellPatience is how long the end of a link waits for the other sites to know of it.
 	farewellPatience = time.Second
+	// settlePatience is how long the end of a link first waits for its last packets to arrive.
+	settlePatience = 300 * time.Millisecond
 )
 
 // Config describes a site.
@@ -40,8 +42,7 @@ type Medium struct {
 	config Config
 	board  ldn.Board
 	tunnel *tunnel.Tunnel
-	// links is replaced, never changed, so that a packet's route takes no lock.
-	links atomic.Pointer[[]*link]
+	links  cow.List[*link]
 
 	mu          sync.Mutex
 	sites       map[*tunnel.Peer]*state
@@ -56,7 +57,6 @@ var _ ldn.Medium = (*Medium)(nil)
 // Enter enters a room. Only the entering is bound by ctx.
 func Enter(ctx context.Context, invite rooms.Invite, config Config) (m *Medium, err error) {
 	m = &Medium{config: config, sites: map[*tunnel.Peer]*state{}}
-	m.links.Store(new([]*link))
 	if m.tunnel, err = tunnel.Open(ctx, invite, config.Config, handler{m}); err != nil {
 		return nil, err
 	}
@@ -154,11 +154,17 @@ func (h handler) State(p *tunnel.Peer, b []byte) {
 
 // follow acts on a site's new state. The reason is for seats in a network that it no longer hosts. The caller holds mu.
 func (m *Medium) follow(p *tunnel.Peer, s *state, gone ldn.Reason) {
-	if old := m.sites[p]; old != nil && old.hosted != nil && (s.hosted == nil || !s.hosted.sighting().Same(old.hosted.sighting())) {
-		m.board.Post(ldn.Sighting{Network: old.hosted.Network, Gone: true})
-	}
-	if m.sites[p] = s; s.hosted != nil {
-		m.board.Post(s.hosted.sighting())
+	old := m.sites[p]
+	m.sites[p] = s
+	for _, told := range []*state{old, s} {
+		if told == nil || told.hosted == nil {
+			continue
+		}
+		if site := m.siteOf(&told.hosted.Network); site != nil {
+			m.board.Post(m.sites[site].hosted.sighting())
+		} else {
+			m.board.Post(ldn.Sighting{Network: told.hosted.Network, Gone: true})
+		}
 	}
 	for _, st := range slices.Clone(m.stations) {
 		if st.site == p {
@@ -169,6 +175,17 @@ func (m *Medium) follow(p *tunnel.Peer, s *state, gone ldn.Reason) {
 		m.host.follow(p, s.requests)
 	}
 	m.tell()
+}
+
+// siteOf returns the site that hosts a network, or nil. A bridge that is started again hosts the same as its former
+// self, which is not yet missed, so of several it is the last that was heard. The caller holds mu.
+func (m *Medium) siteOf(n *ldn.Network) (site *tunnel.Peer) {
+	for p, s := range m.sites {
+		if s != nil && s.hosted != nil && s.hosted.sighting().Same(ldn.Sighting{Network: *n}) && (site == nil || p.Silence() < site.Silence()) {
+			site = p
+		}
+	}
+	return site
 }
 
 func (t *table) sighting() ldn.Sighting { return ldn.Sighting{Network: t.Network} }

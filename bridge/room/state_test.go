@@ -58,7 +58,7 @@ func TestASiteSendsOnlyAsItsOwnPlayers(t *testing.T) {
 	self, _ := n.Seat(ldn.Member{MAC: ldn.MAC{2, 1}})
 	other, _ := n.Seat(ldn.Member{MAC: ldn.MAC{2, 2}})
 	m, l, delivered := new(Medium), &link{state: ldn.NewLinkState()}, 0
-	m.links.Store(&[]*link{l})
+	m.links.Add(l)
 	l.sites.Store(&[ldn.MaxMembers]relay.ID{{'h'}, {'u'}, {'o'}})
 	l.state.PublishSeating(ldn.GuestSeating(n, self))
 	l.state.Divert(func([]byte) { delivered++ })

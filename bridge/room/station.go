@@ -52,18 +52,17 @@ func (m *Medium) ask(n *ldn.Network, member ldn.Member) (*station, error) {
 	if m.err != nil || len(m.stations) >= maxSeats {
 		return nil, cmp.Or(m.err, ldn.ErrFull)
 	}
-	for site, theirs := range m.sites {
-		if theirs != nil && theirs.hosted != nil && theirs.hosted.sighting().Same(ldn.Sighting{Network: *n}) {
-			m.lastRequest++
-			s := &station{LinkState: ldn.NewLinkState(), site: site, seated: make(chan struct{})}
-			s.link = &link{medium: m, state: s.LinkState}
-			s.request = request{m.lastRequest, n.ID.Session, ldn.Request{Member: member, Passphrase: n.Passphrase}}
-			m.stations = append(m.stations, s)
-			m.tell()
-			return s, nil
-		}
+	site := m.siteOf(n)
+	if site == nil {
+		return nil, fmt.Errorf("%w in the room", ldn.ErrNotFound)
 	}
-	return nil, fmt.Errorf("%w in the room", ldn.ErrNotFound)
+	m.lastRequest++
+	s := &station{LinkState: ldn.NewLinkState(), site: site, seated: make(chan struct{})}
+	s.link = &link{medium: m, state: s.LinkState}
+	s.request = request{m.lastRequest, n.ID.Session, ldn.Request{Member: member, Passphrase: n.Passphrase}}
+	m.stations = append(m.stations, s)
+	m.tell()
+	return s, nil
 }
 
 // follow acts on the state of the host's site.
@@ -91,7 +90,7 @@ func (s *station) follow(theirs *state, gone ldn.Reason) {
 		s.PublishSeating(next)
 	}
 	if old == nil {
-		s.medium.setLink(s.link, true)
+		s.medium.links.Add(s.link)
 		close(s.seated)
 	}
 }
@@ -101,12 +100,13 @@ func (s *station) end(cause error) {
 	m := s.medium
 	s.End(cause)
 	m.stations = slices.DeleteFunc(m.stations, func(other *station) bool { return other == s })
-	m.setLink(s.link, false)
+	m.links.Remove(s.link)
 	m.tell()
 }
 
 // Close implements ldn.Link.
 func (s *station) Close() error {
+	s.settle()
 	s.medium.mu.Lock()
 	s.end(net.ErrClosed)
 	s.medium.mu.Unlock()

@@ -86,8 +86,9 @@ func (l listener) Signal(from relay.ID, message []byte) {
 	switch h, old := l.strangers[from], l.Peer(from); {
 	case h == nil, l.ctx.Err() != nil, len(*l.peers.Load()) >= maxPeers:
 	case h.state != nil:
-		if _, out, in, err := h.state.ReadMessage(nil, message); err == nil {
-			h.state = nil
+		// Not every failure leaves the state as it was, so after one the handshake begins anew.
+		_, out, in, err := h.state.ReadMessage(nil, message)
+		if h.state = nil; err == nil {
 			l.replaceLocked(from, old, newPeer(l.Tunnel, from, out.Cipher(), in.Cipher()))
 		}
 	case l.begins(from):

@@ -2,6 +2,8 @@ package tunnel
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	"encoding/binary"
 	"net"
 	"net/netip"
@@ -42,6 +44,7 @@ type paths struct {
 	lastPing atomic.Uint64
 	pongs    ldn.Answers[uint64]
 	gauge    gauge.Gauge
+	secret   [16]byte
 
 	searching sync.Mutex
 	// stated are the addresses that the peer gives, and observed the last that it was heard from.
@@ -105,7 +108,7 @@ func (p *Peer) pingAll() {
 	} else if p.tries < eagerPings || p.tries%eagerPings == 0 {
 		for _, at := range append(slices.Clone(p.stated), p.observed) {
 			if at.IsValid() {
-				p.ping(0, at)
+				p.ping(p.token(at), at)
 			}
 		}
 	}
@@ -125,16 +128,21 @@ func (p *Peer) learn(b []byte, way netip.AddrPort) {
 	if !slices.Equal(stated, p.stated) {
 		p.stated, p.tries = stated, 0
 	}
-	if way != viaRelay && way != p.way() {
-		p.observed = way
-		if p.way() == viaRelay {
-			p.ping(0, way)
-		}
+	if way != viaRelay && way != p.way() && way != p.observed {
+		p.observed, p.tries = way, 0
 	}
 }
 
+// token returns the number of the pings that try an address. Only who receives there learns it, so a forged source
+// address cannot turn the game's packets on a bystander.
+func (p *Peer) token(at netip.AddrPort) uint64 {
+	mac := hmac.New(sha256.New, p.secret[:])
+	mac.Write([]byte(at.String()))
+	return binary.BigEndian.Uint64(mac.Sum(nil))
+}
+
 func (p *Peer) hearPong(number uint64, way netip.AddrPort) {
-	if p.pongs.Answer(number); way != viaRelay && (p.way() == viaRelay || p.way() == way) {
+	if p.pongs.Answer(number); way != viaRelay && (p.way() == way || p.way() == viaRelay && number == p.token(way)) {
 		p.direct.Store(&directPath{way, time.Now()})
 	}
 }

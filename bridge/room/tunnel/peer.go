@@ -3,6 +3,7 @@ package tunnel
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/binary"
 	"net/netip"
 	"sync"
@@ -52,12 +53,14 @@ type Peer struct {
 func newPeer(t *Tunnel, id relay.ID, out, in noise.Cipher) *Peer {
 	p := &Peer{ID: id, tunnel: t, out: sealer{header: relay.AppendHeader(nil, id, t.id), cipher: out}, in: opener{cipher: in}, met: time.Now()}
 	p.ctx, p.end = context.WithCancel(t.ctx)
+	rand.Read(p.secret[:])
 	return p
 }
 
-func (p *Peer) silence() time.Duration { return time.Since(p.met) - time.Duration(p.heard.Load()) }
+// Silence returns how long ago the peer was last heard.
+func (p *Peer) Silence() time.Duration { return time.Since(p.met) - time.Duration(p.heard.Load()) }
 
-func (p *Peer) isQuiet() bool { return p.silence() > 2*directLife }
+func (p *Peer) isQuiet() bool { return p.Silence() > 2*directLife }
 
 // Send sends a packet, given in two pieces of at most MaxMessage bytes together. It may be lost, and is never sent again.
 func (p *Peer) Send(head, body []byte) { p.sendPieces(kindPacket, p.way(), head, body) }
@@ -109,7 +112,7 @@ func (p *Peer) tick(ticks int) bool {
 	if p.acknowledged < p.version && time.Since(p.stateSent) >= statePeriod {
 		p.sendState()
 	}
-	return p.ctx.Err() == nil && p.silence() < peerPatience
+	return p.ctx.Err() == nil && p.Silence() < peerPatience
 }
 
 func (p *Peer) receive(datagram []byte, way netip.AddrPort) {

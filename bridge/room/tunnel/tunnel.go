@@ -79,7 +79,23 @@ type Tunnel struct {
 }
 
 // Open enters a room. Only the entering is bound by ctx.
-func Open(ctx context.Context, invite rooms.Invite, config Config, handler Handler) (t *Tunnel, err error) {
+func Open(ctx context.Context, invite rooms.Invite, config Config, handler Handler) (*Tunnel, error) {
+	t, err := newTunnel(invite, config, handler)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.enter(ctx); err != nil {
+		t.end()
+		return nil, errors.Join(err, t.config.Socket.Close())
+	}
+	t.running.Go(t.read)
+	t.running.Go(t.keepLink)
+	t.running.Go(t.writeLink)
+	t.running.Go(t.run)
+	return t, nil
+}
+
+func newTunnel(invite rooms.Invite, config Config, handler Handler) (t *Tunnel, err error) {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	if config.LocalAddrs == nil {
 		config.LocalAddrs = localAddrs
@@ -98,14 +114,6 @@ func Open(ctx context.Context, invite rooms.Invite, config Config, handler Handl
 	t.peers.Store(&map[relay.ID]*Peer{})
 	t.candidates.Store(new([]netip.AddrPort))
 	t.ctx, t.end = context.WithCancel(context.Background())
-	if err := t.enter(ctx); err != nil {
-		t.end()
-		return nil, errors.Join(err, t.config.Socket.Close())
-	}
-	t.running.Go(t.read)
-	t.running.Go(t.keepLink)
-	t.running.Go(t.writeLink)
-	t.running.Go(t.run)
 	return t, nil
 }
 
