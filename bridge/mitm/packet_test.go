@@ -151,6 +151,17 @@ func TestPacketsSurviveTheWire(t *testing.T) {
 	})
 }
 
+// Ryujinx's count may be stale when its game hosts again.
+func TestOnlyTheConnectedByteCounts(t *testing.T) {
+	n := ldn.NewNetwork(1, nil, ldn.Member{Name: "Host"})
+	info := netinfo.New(&n)
+	info.Count, info.Nodes[1] = 2, info.Nodes[0]
+	info.Nodes[1].Connected = 0
+	if got, err := info.Network(); err != nil || !slices.Equal(got.Members, n.Members) {
+		t.Errorf("%+v, %v", got.Members, err)
+	}
+}
+
 func sampleTable() []byte {
 	n := ldn.NewNetwork(1, nil, ldn.Member{Name: "Host"})
 	return networkPacket(syncNetwork, netinfo.New(&n))

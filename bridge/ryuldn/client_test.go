@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 
 	"airbridge/bridge/internal/heaptest"
+	"airbridge/bridge/internal/netinfo"
 	"airbridge/bridge/lan"
 	"airbridge/ldn"
 	"airbridge/ldn/mediumtest"
@@ -107,6 +108,20 @@ func TestAGamesTCPIsRefusedAtOnce(t *testing.T) {
 		l.write(conn, message(proxyConnect, [routeSize]byte{0: 1, 6: 2, 12: 6}))
 		if k, body, err := readMessage(conn, nil); k != proxyDisconnect || !bytes.Equal(body, []byte{0: 2, 6: 1, 12: 6, 19: 0}) {
 			t.Errorf("%d, %x, %v", k, body, err)
+		}
+	})
+}
+
+func TestAClientThatComesAgainKeepsItsMACUnlessItIsTaken(t *testing.T) {
+	inLobby(t, func(t *testing.T, l *lobby) {
+		last := identity{[16]byte{1}, ldn.MAC{2, 1}}
+		for _, kept := range []bool{true, false} {
+			conn := connectTo(l.listener)
+			l.write(conn, message(initialize, last))
+			_, body, err := readMessage(conn, nil)
+			if given, _, _ := netinfo.Parse[identity](body); err != nil || (given == last) != kept || !given.MAC.IsStation() {
+				t.Errorf("%+v, %v", given, err)
+			}
 		}
 	})
 }
