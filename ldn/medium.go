@@ -59,7 +59,8 @@ type Hosted interface {
 
 // Diverter is a Link that can spare its packets the queue. Waking a reader takes as long as all the rest of a bridge.
 type Diverter interface {
-	// Divert has later packets lent to a function, on the goroutines that receive them. It must not block.
+	// Divert has later packets lent to a function, on the goroutines that receive them. It must not block, but may
+	// write to the link.
 	Divert(handle func(packet []byte))
 }
 

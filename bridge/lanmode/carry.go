@@ -18,14 +18,19 @@ type arrival struct {
 	reassembler *ldn.Reassembler
 }
 
-// listen queues the packets of a link that we hold, until it ends. They cannot be carried at once, as their sender may be
-// ourselves, with the lock.
+// listen carries the packets of a link that we hold, until it ends. They wait in a queue while the lock is taken, as their
+// sender may be ourselves.
 func (c *crossing) listen(link ldn.Link) {
 	reassembler := new(ldn.Reassembler)
 	queue := func(b []byte) {
 		select {
 		case c.arrivals <- arrival{slices.Clone(b), link, reassembler}:
 		default:
+		}
+		if c.mu.TryLock() {
+			defer c.mu.Unlock()
+			c.drain()
+			return
 		}
 		select {
 		case c.stirred <- struct{}{}:

@@ -27,7 +27,7 @@ type Place struct {
 func Run(t *testing.T, enter func(t *testing.T, test func(*testing.T, Place))) {
 	for name, test := range map[string]func(suite){
 		"watch": suite.watch, "play": suite.play, "update": suite.update, "refusals": suite.refusals,
-		"admit": suite.admit, "ends": suite.ends, "undeliverable": suite.undeliverable, "stand-for": suite.standFor,
+		"admit": suite.admit, "ends": suite.ends, "undeliverable": suite.undeliverable, "stand-for": suite.standFor, "echo": suite.echo,
 	} {
 		t.Run(name, func(t *testing.T) { enter(t, func(t *testing.T, p Place) { test(suite{t, p}) }) })
 	}
@@ -97,6 +97,25 @@ func (s suite) play() {
 	Agree(s, 0, h, two)
 	if three := s.join(h, "Three"); three.Self().Slot != 1 {
 		s.Errorf("the freed slot is not used again: %+v", three.Self())
+	}
+}
+
+// echo has a host, and then a guest, answer from inside the function that is lent its packets.
+func (s suite) echo() {
+	for echoing := range 2 {
+		h := s.host(nil)
+		links := []ldn.Link{h, s.join(h, "Guest")}
+		Agree(s, 0, links...)
+		mirror, caller := links[echoing], links[1-echoing]
+		back := Packet(mirror.Self().Addr, caller.Self().Addr, 2)
+		answer := func([]byte) { _ = mirror.WritePacket(back) } // It is missed below.
+		if d, ok := mirror.(ldn.Diverter); ok {
+			d.Divert(answer)
+		}
+		go ldn.Forward(mirror, answer)
+		Check(s, caller.WritePacket(Packet(caller.Self().Addr, mirror.Self().Addr, 1)))
+		Expect(s, caller, back)
+		Check(s, errors.Join(links[1].Close(), h.Close()))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -46,7 +47,7 @@ type child struct {
 
 func (b *bench) start(ctx context.Context, program string, args ...string) (*child, error) {
 	c := &child{b.command(ctx, program, args...), make(chan event, 256)}
-	c.Stderr = os.Stderr
+	c.Stderr = new(strings.Builder)
 	out, err := c.StdoutPipe()
 	if err == nil {
 		err = c.Start()
@@ -72,7 +73,7 @@ func (c *child) await(wanted func(event) bool) (event, error) {
 		select {
 		case e, running := <-c.events:
 			if !running {
-				return e, fmt.Errorf("%s has ended", c.Path)
+				return e, fmt.Errorf("%s has ended: %s", c.Path, c.Stderr)
 			} else if wanted(e) {
 				return e, nil
 			}

@@ -46,6 +46,7 @@ func (b *bench) launchOnce(ctx context.Context, l *launch) error {
 }
 
 // startup times every command, by turns with a Python that does nothing and a Go program that only listens.
+// The namespace has no card, so capture goes as far as looking for one.
 func (b *bench) startup(ctx context.Context) error {
 	if err := b.writeCapture("short.pcapng", piaOnAir, 10); err != nil {
 		return err
@@ -64,7 +65,7 @@ func (b *bench) startup(ctx context.Context) error {
 		python, bare,
 		ours("--version", "", "airbridge"), ours("titles", "", "mk8d"), ours("demo", "", "{"), ours("doctor", "", "{"),
 		ours("scan", "--watch "+via, "listening"), ours("join", via, "listening"), ours("host", via, "listening"),
-		ours("capture", "--keys keys --via air:absent0 --write -", "absent0"), ours("decode", "--keys keys short.pcapng", "summary"),
+		ours("capture", "--keys keys --write -", "no usable Wi-Fi card"), ours("decode", "--keys keys short.pcapng", "summary"),
 		ours("bridge", "--title mk8d ryuldn:127.0.0.1:0 ryuldn:127.0.0.2:0", "127.0.0.2"),
 		ours("sunrise serve", "--data restarted --listen 127.0.0.1:0 --metrics off", "127.0.0.1"),
 		ours("sunrise call", "bootstrap --server "+server.Address, "{"), ours("sunrise watch", "--server "+server.Address, "{"),
