@@ -62,10 +62,8 @@ before a console is shown to a room or a relay, unless --network names its host.
 	}
 	f.medium.registerCard(command, "listen on these `CHANNELS` only, and host on the first (default 1,6,11,36,40,44,48)")
 	f.medium.registerTransmit(command)
-	f.medium.registerWired(command)
+	f.medium.registerWired(command, &f.game)
 	f.medium.ownRoom.register(command)
-	f.game.register(command)
-	f.medium.game = &f.game
 	flags := command.Flags()
 	flags.Func("id", "the game, by its local communication `ID`, if it has no title", func(text string) error { return f.id.UnmarshalText([]byte(text)) })
 	flags.StringVar(&f.name, "name", "Emulator", "for ldn-mitm on this machine: the emulator's `NAME` in a console's game, whose seat is taken before it asks")

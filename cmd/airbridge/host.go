@@ -63,10 +63,8 @@ A game lists only networks whose id, scene and application data it expects;
 			})
 		},
 	}
-	f.medium.register(command, "the `CHANNEL` (default: the quietest of 1, 6 and 11)")
+	f.medium.register(command, &f.game, "the `CHANNEL` (default: the quietest of 1, 6 and 11)")
 	f.medium.registerTransmit(command)
-	f.game.register(command)
-	f.medium.game = &f.game
 	f.seat.register(command)
 	f.register(command)
 	f.seat.pia.register(command, &f.game)

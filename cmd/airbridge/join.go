@@ -50,14 +50,20 @@ or name, or a title's key. With one network in range it is not needed.`,
 			})
 		},
 	}
-	f.medium.register(command, listenUsage)
+	f.medium.register(command, &f.game, listenUsage)
 	f.medium.registerTransmit(command)
-	f.game.register(command)
-	f.medium.game = &f.game
 	f.seat.register(command)
 	f.seat.pia.registerGuest(command, &f.game)
 	command.Flags().DurationVar(&f.timeout, "timeout", 15*time.Second, "how long to look for the network")
 	return command
+}
+
+func (a *app) tellJoining(network event) {
+	if a.json {
+		a.show(network)
+	} else {
+		a.note("joining " + network.text())
+	}
 }
 
 func (a *app) join(ctx context.Context, medium surveyor, f *joinFlags, c chooser) error {
@@ -70,11 +76,7 @@ func (a *app) join(ctx context.Context, medium surveyor, f *joinFlags, c chooser
 		if err != nil {
 			return nil, err
 		}
-		if a.json {
-			a.show(found.event())
-		} else {
-			a.note("joining " + found.String())
-		}
+		a.tellJoining(found.event())
 		found.Network.Passphrase = found.title.Passphrase
 		link, err = medium.Join(ctx, found.Network, f.seat.member)
 		return link, err

@@ -100,11 +100,7 @@ func (a *app) joinLAN(ctx context.Context, subnet lan.Subnet, wanted []titles.Ti
 	if err != nil {
 		return err
 	}
-	if e := newLANSessionEvent(found); a.json {
-		a.show(e)
-	} else {
-		a.note("joining " + e.text())
-	}
+	a.tellJoining(newLANSessionEvent(found))
 	transport, err := lan.Join(subnet, found)
 	if err != nil {
 		return err

@@ -35,16 +35,17 @@ type mediumFlags struct {
 	changed func(name string) bool
 }
 
-func (f *mediumFlags) register(command *cobra.Command, channelUsage string) {
+func (f *mediumFlags) register(command *cobra.Command, game *gameFlags, channelUsage string) {
 	command.Flags().StringVar(&f.via, "via", "air", "the `ENDPOINT`: "+endpointForms)
 	f.registerCard(command, channelUsage)
-	f.registerWired(command)
+	f.registerWired(command, game)
 }
 
-// registerWired adds the flags of the media other than the air.
-func (f *mediumFlags) registerWired(command *cobra.Command) {
+// registerWired adds the flags of the media other than the air, and those of the game, which they need.
+func (f *mediumFlags) registerWired(command *cobra.Command, game *gameFlags) {
 	flags := command.Flags()
-	f.changed = flags.Changed
+	f.game, f.changed = game, flags.Changed
+	game.register(command)
 	flags.Func("admit", "for ryuldn: let the emulator at this `ADDRESS` or subnet connect; may be repeated", func(text string) error {
 		prefix, err := netip.ParsePrefix(text)
 		if addr, notAddr := netip.ParseAddr(text); notAddr == nil {

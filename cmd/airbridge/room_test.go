@@ -101,8 +101,9 @@ func TestABridgesOwnRoomKeepsItsInvite(t *testing.T) {
 func TestSitesAreToldWhoHadBestHost(t *testing.T) {
 	text := strings.Join(siteLines(describeSites([]room.Site{
 		{ID: relay.ID{0xaa}, Seats: 1}, {ID: relay.ID{0xbb}, Seats: 3, Path: tunnel.Relayed, RoundTrip: 41_500_000, Jitter: 2_000_000, Loss: 0.05},
+		{ID: relay.ID{0xcc}, Seats: 1, Path: tunnel.Relayed},
 	})), "\n")
-	for _, want := range []string{"aa00  1      (here)", "bb00  3      relayed  41.5 ms     2.0 ms  5%", "site bb00 had best host: it seats 3"} {
+	for _, want := range []string{"aa00  1      (here)", "bb00  3      relayed  41.5 ms     2.0 ms  5%", "cc00  1      relayed  ?", "site bb00 had best host: it seats 3"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in:\n%s", want, text)
 		}

@@ -45,7 +45,10 @@ func siteLines(sites []siteJSON) []string {
 	for _, s := range sites {
 		row := []string{"", s.Site, strconv.Itoa(s.Seats), "(here)"}
 		if s.Path != "" {
-			row = append(row[:3], string(s.Path), fmt.Sprintf("%.1f ms", s.RoundTrip), fmt.Sprintf("%.1f ms", s.Jitter), fmt.Sprintf("%.0f%%", s.Loss*100))
+			row = append(row[:3], string(s.Path), "?", "?", "?")
+		}
+		if s.RoundTrip != 0 {
+			row = append(row[:4], fmt.Sprintf("%.1f ms", s.RoundTrip), fmt.Sprintf("%.1f ms", s.Jitter), fmt.Sprintf("%.0f%%", s.Loss*100))
 		}
 		if rows = append(rows, row); s.BestHost {
 			best = append(best, s.Site)

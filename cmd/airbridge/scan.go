@@ -48,9 +48,7 @@ func (a *app) scanCommand() *cobra.Command {
 			})
 		},
 	}
-	f.medium.register(command, listenUsage)
-	f.game.register(command)
-	f.medium.game = &f.game
+	f.medium.register(command, &f.game, listenUsage)
 	command.Flags().BoolVar(&f.watch, "watch", false, "go on until interrupted, and print each change")
 	command.Flags().DurationVar(&f.duration, "duration", 4*time.Second, "how long to listen")
 	command.MarkFlagsMutuallyExclusive("watch", "duration")
