@@ -19,6 +19,7 @@ func TestWhatTheVectorsLack(t *testing.T) {
 	a.Picked = true
 	a.Unlocks.Set(account.Place{Character: 2, Bank: catalogue.RosterFlags, Slot: 5}, 2)
 	a.Unlocks.Set(account.Place{Character: -1, Bank: catalogue.AccountFlags, Slot: 12300}, 2) // One past the bank.
+	a.Unlocks.Set(account.Place{Character: -1, Bank: catalogue.ProfileFlags, Slot: -1}, 2)    // It sorts with the bank before.
 	a, effect, err := a.Apply(&ws.Buy{Sale: 3})
 	fixture.Check(t, err)
 	effect.InProfile = make([]int32, 17)

@@ -98,7 +98,7 @@ func (m image) rows(count int, shown []*account.Placed, unseen image) {
 func (m image) bank(a account.Account, character int, bank catalogue.Bank) {
 	for _, u := range a.Unlocks.Bank(character, bank) {
 		switch {
-		case u.Slot >= catalogue.BankSizes[bank] || u.Lane != 0:
+		case u.Slot < 0 || u.Slot >= catalogue.BankSizes[bank] || u.Lane != 0:
 		case bank == catalogue.AccountValues || bank == catalogue.CharacterValues:
 			m.i32(4*int(u.Slot), u.Value)
 		default:

@@ -9,8 +9,12 @@ import (
 // The most that a Replica holds, which is far more than an account.
 const (
 	MaxFamilies    = 256
+	MaxObjects     = 4096 // in a family, which each update copies
 	MaxReplicaSize = 64 << 20
 )
+
+// overhead is about what holding an object takes, beside its image.
+const overhead = 128
 
 // ErrSequence is an update that does not follow from what the client holds.
 var ErrSequence = errors.New("queuez update out of sequence")
@@ -23,7 +27,7 @@ type Copy struct {
 
 func (c Copy) size() (size int) {
 	for _, image := range c.Images {
-		size += objectSize + len(image)
+		size += overhead + len(image)
 	}
 	return size
 }
@@ -56,7 +60,7 @@ func (r *Replica) Apply(u Update) error {
 	size := r.size - old.size() + next.size()
 	for _, o := range u.Objects {
 		if image, has := next.Images[o.Ref]; has {
-			size -= objectSize + len(image)
+			size -= overhead + len(image)
 		}
 		if len(o.Payload) == 0 {
 			if _, had := old.Images[o.Ref]; !had {
@@ -70,8 +74,11 @@ func (r *Replica) Apply(u Update) error {
 			return fmt.Errorf("object %v of family %d: %w", o.Key, u.Type, err)
 		}
 		next.Images[o.Ref] = image
-		if size += objectSize + len(image); size > MaxReplicaSize {
+		if size += overhead + len(image); size > MaxReplicaSize {
 			return fmt.Errorf("the server sent more than %d bytes of objects", MaxReplicaSize)
+		}
+		if len(next.Images) > MaxObjects {
+			return fmt.Errorf("the server sent more than %d objects in family %d", MaxObjects, u.Type)
 		}
 	}
 	if !live && len(r.families) == MaxFamilies {
