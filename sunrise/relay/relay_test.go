@@ -3,12 +3,15 @@ package relay
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"net"
 	"net/netip"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"airbridge/sunrise/internal/fixture"
 )
 
 // party is a member, and what reached it by its other way.
@@ -159,5 +162,75 @@ func FuzzStranger(f *testing.F) {
 		if _, to := r.handle(b, way{AddrPort: netip.MustParseAddrPort("198.51.100.1:9")}, time.Now()); to.IsValid() || a.delivered > 0 || a.Hear(b) {
 			t.Errorf("%x has an effect", b)
 		}
+	})
+}
+
+func TestAFloodOfAddresses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, group := New(nil), new(Group)
+		a, b := r.party(t, group, 1), r.party(t, group, 2)
+		fixture.Keeps(t, 32, func() {
+			for port := range uint16(2000) {
+				time.Sleep(time.Millisecond)
+				a.addr = netip.AddrPortFrom(a.addr.Addr(), port)
+				a.bind()
+				passing := r.party(t, group, 3)
+				passing.addr = netip.AddrPortFrom(passing.addr.Addr(), port)
+				passing.bind()
+				passing.Remove()
+				r.handle(passing.Bind(), way{AddrPort: passing.addr}, time.Now())
+			}
+		})
+		if b.bind(); len(r.byAddr) != 2 || len(r.byHandle) != 2 || b.sends(2, 1) != a.addr {
+			t.Error(r.byAddr, r.byHandle)
+		}
+	})
+}
+
+// FuzzMember has two members, who hold their tickets, do anything from four addresses. A step is a deed, a member, an
+// address and a body. They receive at the first three addresses, and forge the last.
+func FuzzMember(f *testing.F) {
+	const bind, sealAnything, send, forward, wait, rejoin, deeds = 0, 1, 2, 3, 4, 5, 6
+	data := func(deed, member, to byte) []byte {
+		return AppendHeader([]byte{deed, member, member}, ID{to}, ID{member})
+	}
+	f.Add(fixture.Script([]byte{bind, 0, 0}, []byte{bind, 0, 0}, []byte{bind, 1, 1}, []byte{bind, 1, 1}, data(send, 0, 1), data(send, 1, 9), []byte{bind, 1, 3},
+		data(forward, 0, 1), []byte{wait, 0, 0}, []byte{rejoin, 1, 2}, append([]byte{sealAnything, 1, 3}, "counter.cookie.."...), data(send, 0, 1)))
+	f.Fuzz(func(t *testing.T, script []byte) {
+		synctest.Test(t, func(t *testing.T) {
+			r, group := New(nil), new(Group)
+			members, outsider := []*party{r.party(t, group, 0), r.party(t, group, 1)}, r.party(t, new(Group), 9)
+			outsider.bind()
+			for _, s := range fixture.Steps(script, 3) {
+				p, b, forged := members[s[1]%2], s[3:], s[2]%4 == 3
+				from := netip.AddrPortFrom(p.addr.Addr(), uint16(s[2]%4))
+				switch s[0] % deeds {
+				case bind:
+					b = p.Bind()
+				case sealAnything:
+					b = append(bytes.Clone(b), make([]byte, 16)...)
+					c := control{kind: typeBound, counter: binary.BigEndian.Uint64(b), cookie: cookie(b[8:])}
+					p.Hear(c.seal(p.Ticket))
+					c.kind = typeBind
+					b = c.seal(p.Ticket)
+				case wait:
+					time.Sleep(bindLife / 2)
+				case rejoin:
+					p.Remove()
+					members[s[1]%2] = r.party(t, group, s[1]%2)
+				}
+				out, to := r.handle(b, way{AddrPort: from}, time.Now())
+				if s[0]%deeds == forward {
+					to = r.route(p.Member, b, time.Now())
+				}
+				answer := to.IsValid() && out[0] == typeBound
+				if answer && !forged {
+					p.Hear(out)
+				}
+				if len(out) > len(b) || answer && to.AddrPort != from || !answer && to.Port() > 2 || outsider.delivered > 0 || len(r.byAddr) > 3 {
+					t.Fatalf("%x from %v: %x to %v, with %d addresses bound", b, from, out, to, len(r.byAddr))
+				}
+			}
+		})
 	})
 }

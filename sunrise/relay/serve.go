@@ -14,7 +14,7 @@ import (
 
 const (
 	batchSize = 64
-	// socketBuffer rides out a pause of the process. The system may allow less.
+	// socketBuffer rides out a pause of the process. The system may allow less to one that is not privileged.
 	socketBuffer = 4 << 20
 )
 
@@ -29,8 +29,11 @@ type Conn interface {
 // Serve forwards until ctx ends, and closes the socket. Errors of one datagram, such as an earlier one's ICMP, are passed over.
 func (r *Relay) Serve(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() { r.conn.Close() })()
-	if socket, ok := r.conn.(*net.UDPConn); ok && runtime.GOOS == "linux" {
-		_ = errors.Join(socket.SetReadBuffer(socketBuffer), socket.SetWriteBuffer(socketBuffer)) // They are only wishes.
+	socket, ok := r.conn.(*net.UDPConn)
+	if ok {
+		enlarge(socket, socketBuffer)
+	}
+	if ok && runtime.GOOS == "linux" {
 		conn := ipv4.NewPacketConn(socket)
 		if socket.LocalAddr().(*net.UDPAddr).IP.IsUnspecified() && ipv6.NewPacketConn(socket).SetControlMessage(ipv6.FlagDst, true) != nil {
 			_ = conn.SetControlMessage(ipv4.FlagDst, true) // Without it, the system picks our address.
@@ -48,6 +51,12 @@ func (r *Relay) Serve(ctx context.Context) {
 		r.mu.Unlock()
 		r.write(b, to)
 	}
+}
+
+// enlarge wishes for a socket's buffers.
+func enlarge(socket *net.UDPConn, size int) {
+	_ = errors.Join(socket.SetReadBuffer(size), socket.SetWriteBuffer(size))
+	forceReadBuffer(socket, size)
 }
 
 // write sends a datagram, if there is a way. Like any, it may be lost.
