@@ -54,7 +54,7 @@ func (r Remote) Dial(ctx context.Context, observe func(bap.Message) error) (*Cli
 func (r Remote) Link(ctx context.Context, grant bap.SignOn, observe func(bap.Message) error) (*Client, error) {
 	var secret bap.Secret
 	conn, err := r.open(ctx, func(conn net.Conn) (err error) {
-		secret, err = r.hello(conn, grant)
+		secret, err = hello(conn, grant)
 		return err
 	})
 	if err != nil {
@@ -177,7 +177,7 @@ func (c *Client) keepAlive() {
 			return
 		case <-ticker.C:
 		}
-		ctx, cancel := context.WithTimeoutCause(c.ctx, patience, fmt.Errorf("no answer in %v", patience))
+		ctx, cancel := context.WithTimeoutCause(c.ctx, patience, errNoAnswer)
 		if err := c.Sync(ctx); err != nil {
 			c.fail(err)
 		}

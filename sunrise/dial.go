@@ -30,8 +30,6 @@ type Remote struct {
 	Pin Pin
 	// TLS is used for a server that is pinned or is not on loopback. This asks for it in any case.
 	TLS bool
-	// Kind is bap.MainLink if left out.
-	Kind bap.LinkKind
 	// DialContext replaces TCP, if it is set.
 	DialContext func(ctx context.Context, network, address string) (net.Conn, error)
 }
@@ -39,9 +37,11 @@ type Remote struct {
 // patience is how long a client waits for each of the two connections, and later for a keepalive's answer.
 const patience = 15 * time.Second
 
+var errNoAnswer = fmt.Errorf("no answer in %v", patience)
+
 // open connects, and runs the first exchange within the context.
 func (r Remote) open(ctx context.Context, exchange func(net.Conn) error) (_ net.Conn, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer in %v", patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, errNoAnswer)
 	defer cancel()
 	defer func() {
 		if err != nil {
@@ -130,11 +130,11 @@ func hangUp(conn net.Conn) {
 }
 
 // hello runs the handshake's two exchanges in clear.
-func (r Remote) hello(conn net.Conn, grant bap.SignOn) (bap.Secret, error) {
+func hello(conn net.Conn, grant bap.SignOn) (bap.Secret, error) {
 	var response bap.Message
 	for task, m := range []bap.Message{
 		{Service: bap.Start, Body: make([]byte, bap.StartSize)},
-		{Service: bap.Hello, Body: bap.EncodeHello(grant.Token, cmp.Or(r.Kind, bap.MainLink))},
+		{Service: bap.Hello, Body: bap.EncodeHello(grant.Token, bap.MainLink)},
 	} {
 		m.Task = uint32(task)
 		err := bap.WriteClear(conn, m, bap.AlsoClear, bap.Client)

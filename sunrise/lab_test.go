@@ -23,6 +23,7 @@ import (
 const (
 	whoAmI = bap.FirstOwn + 2*iota
 	flood
+	offer
 	block
 	crash
 )
@@ -31,6 +32,8 @@ const (
 type realm struct {
 	withdrawn sync.Map
 	unblock   chan struct{}
+	// attach, once it is set, serves new links.
+	attach func(*sunrise.Link) sunrise.Handler
 }
 
 type guest struct {
@@ -49,10 +52,16 @@ func (r *realm) Admit(credential string) (sunrise.Guest, error) {
 	return guest{realm: r, name: name}, nil
 }
 
-func (g guest) Name() string                           { return g.name }
-func (g guest) Entitlements() ([]uint64, error)        { return []uint64{7}, nil }
-func (g guest) Attach(l *sunrise.Link) sunrise.Handler { return guest{g.realm, g.name, l} }
-func (guest) Detach()                                  {}
+func (g guest) Name() string                    { return g.name }
+func (g guest) Entitlements() ([]uint64, error) { return []uint64{7}, nil }
+func (guest) Detach()                           {}
+
+func (g guest) Attach(l *sunrise.Link) sunrise.Handler {
+	if g.attach != nil {
+		return g.attach(l)
+	}
+	return guest{g.realm, g.name, l}
+}
 
 func (g guest) Withdrawn() bool {
 	_, gone := g.withdrawn.Load(g.name)
@@ -62,9 +71,13 @@ func (g guest) Withdrawn() bool {
 func (g guest) Handle(m bap.Message) bool {
 	switch m.Service {
 	case whoAmI:
-	case flood:
-		for range 100 {
-			g.link.Send(bap.Message{Service: bap.FirstOwnPush, Body: make([]byte, 64<<10)})
+	case flood, offer:
+		for range 160 {
+			if push := (bap.Message{Service: bap.FirstOwnPush, Body: make([]byte, 64<<10)}); m.Service == offer {
+				g.link.Offer(push)
+			} else {
+				g.link.Send(push)
+			}
 		}
 	case block:
 		<-g.unblock

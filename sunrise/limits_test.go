@@ -59,13 +59,17 @@ func TestAPeerThatDoesNotReadIsClosed(t *testing.T) {
 func TestLinksAreCounted(t *testing.T) {
 	limits := sunrise.DefaultLimits()
 	inLab(t, sunrise.Config{}, func(l *lab) {
+		neighbour, oldest := l.connect("2001:db8:0:1::1"), l.connect("2001:db8::ffff")
 		for i := range limits.LinksPerAddress {
 			l.connect(fmt.Sprintf("2001:db8::%x", i+1))
 		}
+		oldest.closesAfter(0)
+		neighbour.closesAfter(limits.Handshake)
+		time.Sleep(time.Millisecond)
+		for i := range limits.LinksPerAddress {
+			l.dial(l.remote(fmt.Sprint(i), "2001:db8::1"))
+		}
 		l.connect("2001:db8::ffff").closesAfter(0)
-		l.connect("2001:db8:0:1::1").closesAfter(limits.Handshake)
-		synctest.Wait()
-		l.connect("2001:db8::ffff").closesAfter(limits.Handshake)
 
 		var last *sunrise.Client
 		for range limits.LinksPerGuest {

@@ -14,9 +14,6 @@ import (
 
 // Link is the server's end of a connection. It is safe for concurrent use.
 type Link struct {
-	// Kind is what the client's hello said.
-	Kind bap.LinkKind
-
 	// conn is the socket, or TLS on top of it.
 	conn   net.Conn
 	limits *Limits

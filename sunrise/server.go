@@ -9,7 +9,6 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"net/netip"
 	"sync"
 	"time"
 
@@ -37,7 +36,7 @@ type Config struct {
 type server struct {
 	Config
 	tls     *tls.Config
-	gate    gate
+	gate    *gate
 	tickets tickets
 	// logRate keeps peers from filling the log.
 	logRate *rate.Limiter
@@ -46,9 +45,8 @@ type server struct {
 // Serve serves a TCP listener until the context ends. It closes the listener, and returns when every Handler is detached.
 func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	defer listener.Close()
-	s := &server{Config: config, logRate: rate.NewLimiter(5, 100)}
+	s := &server{Config: config, gate: newGate(), logRate: rate.NewLimiter(5, 100)}
 	s.Limits, s.Log = cmp.Or(s.Limits, DefaultLimits()), cmp.Or(s.Log, slog.New(slog.DiscardHandler))
-	s.gate.links, s.gate.addresses, s.gate.guests = map[*Link]seat{}, map[netip.Prefix]int{}, map[string]int{}
 	if s.Certificate != nil {
 		s.tls = &tls.Config{Certificates: []tls.Certificate{*s.Certificate}, MinVersion: tls.VersionTLS13, SessionTicketsDisabled: true}
 	} else if !IsLoopback(listener.Addr()) {
@@ -66,10 +64,10 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 		switch {
 		case err == nil:
 			l := newLink(links, socket, &s.Limits)
-			if err := s.gate.enter(l); err != nil {
+			if wait, err := s.gate.enter(l); err != nil {
 				s.end(l, nil, err)
 			} else {
-				running.Go(func() { s.serve(l) })
+				running.Go(func() { s.serve(l, wait) })
 			}
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
@@ -106,7 +104,7 @@ func (s *server) end(l *Link, guest Guest, reason error) {
 	s.warn("link closed", args...)
 }
 
-// recheck closes the links of guests that have been withdrawn.
+// recheck closes the links, and forgets the tokens, of guests that have been withdrawn.
 func (s *server) recheck(ctx context.Context) {
 	ticker := time.NewTicker(s.Limits.Recheck)
 	defer ticker.Stop()
@@ -116,11 +114,11 @@ func (s *server) recheck(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		s.tickets.expire()
 		for l, guest := range s.gate.admitted() {
 			if guest.Withdrawn() {
 				l.Close(errWithdrawn)
 			}
 		}
+		s.tickets.expire()
 	}
 }

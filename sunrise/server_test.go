@@ -54,17 +54,22 @@ func TestABreachEndsTheLinkAtOnce(t *testing.T) {
 	}
 	start := inClear(bap.Start, make([]byte, bap.StartSize))
 	for reason, send := range map[string]func(*lab) []byte{
-		"a frame starts with 0x02":  func(*lab) []byte { return []byte{2, 0, 0, 0, 0, 0} },
-		"frame type 3":              func(*lab) []byte { return oversized(3, 0) },
-		"a frame of 257 bytes":      func(*lab) []byte { return oversized(bap.Clear, 257) },
-		"a message of 0 bytes":      func(*lab) []byte { return oversized(bap.Clear, 0) },
-		"encrypted frame before":    func(*lab) []byte { return oversized(bap.Encrypted, 0) },
-		"service 10 in clear":       func(*lab) []byte { return inClear(bap.Call, nil) },
-		"service 30 in clear":       func(*lab) []byte { return slices.Concat(start, start) },
-		"a malformed hello":         func(*lab) []byte { return inClear(bap.Hello, nil) },
-		"the token is unknown":      func(*lab) []byte { return hello(bap.SignOn{}) },
-		"not a POST to /SignOn":     func(*lab) []byte { return []byte("POST /SignOn HTTP/1.1\r\nsecret-ann\r\n\r\n") },
-		"of at most 16384 bytes":    func(*lab) []byte { return []byte("POST /SignOn HTTP/1.1\r\nA: " + strings.Repeat("a", 17<<10)) },
+		"a frame starts with 0x02": func(*lab) []byte { return []byte{2, 0, 0, 0, 0, 0} },
+		"frame type 3":             func(*lab) []byte { return oversized(3, 0) },
+		"a frame of 257 bytes":     func(*lab) []byte { return oversized(bap.Clear, 257) },
+		"a message of 0 bytes":     func(*lab) []byte { return oversized(bap.Clear, 0) },
+		"encrypted frame before":   func(*lab) []byte { return oversized(bap.Encrypted, 0) },
+		"service 10 in clear":      func(*lab) []byte { return inClear(bap.Call, nil) },
+		"service 30 in clear":      func(*lab) []byte { return slices.Concat(start, start) },
+		"a malformed hello":        func(*lab) []byte { return inClear(bap.Hello, nil) },
+		"the token is unknown":     func(*lab) []byte { return hello(bap.SignOn{}) },
+		"not a POST to /SignOn":    func(*lab) []byte { return []byte("POST /SignOn HTTP/1.1\r\nsecret-ann\r\n\r\n") },
+		"of at most 16384 bytes": func(*lab) []byte {
+			return []byte("POST /SignOn HTTP/1.1\r\nContent-Length: 16384\r\n\r\n" + strings.Repeat("a", 16<<10))
+		},
+		"2048 are headers": func(*lab) []byte {
+			return []byte("POST /SignOn HTTP/1.1\r\nA: " + strings.Repeat("a", 2<<10) + "\r\n\r\n")
+		},
 		"or has expired":            func(l *lab) []byte { defer time.Sleep(sunrise.TokenLife); return hello(l.signOn()) },
 		"credential was withdrawn":  func(l *lab) []byte { defer l.withdrawn.Store("ann", true); return hello(l.signOn()) },
 		"token is unknown, or has ": func(l *lab) []byte { return hello(oldestOf(65, l)) },
@@ -114,10 +119,12 @@ func oldestOf(count int, l *lab) bap.SignOn {
 func TestSignOnIsOnlyForPrograms(t *testing.T) {
 	inLab(t, sunrise.Config{}, func(l *lab) {
 		for request, want := range map[string]string{
-			"POST /a/SignOn?b HTTP/1.1\r\nContent-Length: 2\r\n\r\nhi": "HTTP/1.1 200",
-			"POST /SignOn HTTP/1.1\r\nOrigin: null\r\n\r\n":            "HTTP/1.1 404",
-			"PUT /SignOn HTTP/1.1\r\n\r\n":                             "HTTP/1.1 404",
-			"POST / HTTP/1.1\r\n\r\n":                                  "HTTP/1.1 404",
+			"POST /a/SignOn?b HTTP/1.1\r\nContent-Length: 2\r\n\r\nhi":                             "HTTP/1.1 200",
+			"POST /SignOn HTTP/1.1\r\nContent-Length: 16000\r\n\r\n" + strings.Repeat("\n", 16000): "HTTP/1.1 200",
+
+			"POST /SignOn HTTP/1.1\r\nOrigin: null\r\n\r\n": "HTTP/1.1 404",
+			"PUT /SignOn HTTP/1.1\r\n\r\n":                  "HTTP/1.1 404",
+			"POST / HTTP/1.1\r\n\r\n":                       "HTTP/1.1 404",
 		} {
 			r := l.connect("127.0.0.1")
 			r.send([]byte(request))
@@ -161,6 +168,9 @@ func TestOffLoopbackNeedsTLSAndACredential(t *testing.T) {
 		r.send([]byte("POST /SignOn HTTP/1.1\r\nAuthorization: Bearer secret-ann\r\n\r\n"))
 		if got := r.closesAfter(0); len(got) > 0 {
 			l.Errorf("in clear: %q", got)
+		}
+		if _, err := l.dial(l.remote("ann", "198.51.100.1")).Request(l.Context(), whoAmI, make([]byte, 100<<10)); err != nil {
+			l.Error("a user is rationed as a stranger is:", err)
 		}
 	})
 }

@@ -5,14 +5,37 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"fmt"
+	"net"
 	"runtime/debug"
 	"time"
 
 	"airbridge/sunrise/bap"
 )
 
-// serve runs a connection to its end.
-func (s *server) serve(l *Link) {
+// maxFromStranger is in bytes, TLS included, which by itself would hold a handshake message of 256 KiB.
+const maxFromStranger = 2 * maxSignOn
+
+// rationed is a socket from which only so much is read until it is trusted.
+type rationed struct {
+	net.Conn
+	read    int
+	trusted bool
+}
+
+func (r *rationed) Read(b []byte) (int, error) {
+	if r.trusted {
+		return r.Conn.Read(b)
+	}
+	if r.read == maxFromStranger {
+		return 0, errTalkative
+	}
+	n, err := r.Conn.Read(b[:min(len(b), maxFromStranger-r.read)])
+	r.read += n
+	return n, err
+}
+
+// serve runs a connection to its end, after a wait.
+func (s *server) serve(l *Link, wait time.Duration) {
 	var guest Guest
 	var err error
 	defer func() {
@@ -22,13 +45,19 @@ func (s *server) serve(l *Link) {
 		s.end(l, guest, err)
 		l.flush()
 	}()
-	if s.tls != nil {
-		l.conn = tls.Server(l.conn, s.tls)
-	}
-	in := bufio.NewReaderSize(l.conn, 512)
 	if err = l.conn.SetDeadline(time.Now().Add(s.Limits.Handshake)); err != nil {
 		return
 	}
+	select {
+	case <-time.After(wait):
+	case <-l.ctx.Done():
+		return
+	}
+	socket := &rationed{Conn: l.conn}
+	if l.conn = socket; s.tls != nil {
+		l.conn = tls.Server(socket, s.tls)
+	}
+	in := bufio.NewReaderSize(l.conn, 512)
 	first, err := in.Peek(1)
 	if err != nil {
 		return
@@ -41,7 +70,7 @@ func (s *server) serve(l *Link) {
 	if guest, secret, err = s.greet(l, in); err != nil {
 		return
 	}
-	l.out = secret.Stream(bap.Server)
+	socket.trusted, l.out = true, secret.Stream(bap.Server)
 	handler := guest.Attach(l)
 	defer handler.Detach()
 	err = s.converse(l, in, secret.Stream(bap.Client), handler)
@@ -64,8 +93,8 @@ func (s *server) greet(l *Link, in *bufio.Reader) (guest Guest, secret bap.Secre
 	if m.Service != bap.Hello {
 		return nil, secret, fmt.Errorf("%w: service %d in clear", bap.ErrProtocol, m.Service)
 	}
-	var token bap.Token
-	if token, l.Kind, err = bap.ParseHello(m.Body); err != nil {
+	token, _, err := bap.ParseHello(m.Body)
+	if err != nil {
 		return nil, secret, err
 	}
 	t, ok := s.tickets.find(token)

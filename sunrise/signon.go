@@ -6,11 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"airbridge/sunrise/bap"
@@ -20,19 +17,19 @@ const (
 	signOnPath = "/SignOn"
 	// maxSignOn is the longest request or response, with its headers.
 	maxSignOn = 16 << 10
-	// TokenLife is how long a SignOn's token opens links. A link outlives it.
-	TokenLife = time.Hour
-	// maxTickets is how many tokens a guest has at once. The oldest gives way.
-	maxTickets = 64
+	// maxHeaders is a request's. Short ones take many times their length once they are parsed.
+	maxHeaders = 2 << 10
 )
 
 // errNotSignOn hides the parser's own error, which could quote a credential.
-var errNotSignOn = fmt.Errorf("not a POST to %s of at most %d bytes", signOnPath, maxSignOn)
+var errNotSignOn = fmt.Errorf("not a POST to %s of at most %d bytes, of which %d are headers", signOnPath, maxSignOn, maxHeaders)
 
 // signOn answers one HTTP request.
 func (s *server) signOn(l *Link, in io.Reader) error {
-	request, err := http.ReadRequest(bufio.NewReader(io.LimitReader(in, maxSignOn)))
+	limited := &io.LimitedReader{R: in, N: maxHeaders}
+	request, err := http.ReadRequest(bufio.NewReader(limited))
 	if err == nil {
+		limited.N += maxSignOn - maxHeaders
 		_, err = io.Copy(io.Discard, request.Body)
 	}
 	if err != nil {
@@ -94,49 +91,4 @@ func (s *server) grant(l *Link, credential string) (reply bap.SignOn, err error)
 	reply.Time, reply.Expiry = now.Unix(), now.Add(TokenLife).Unix()
 	reply.Server, reply.Client = addrPort(l.conn.LocalAddr()), l.RemoteAddr().Addr()
 	return reply, nil
-}
-
-// ticket is what a token stands for.
-type ticket struct {
-	guest  Guest
-	keys   bap.Keys
-	expiry time.Time
-}
-
-func (t ticket) expired() bool { return !time.Now().Before(t.expiry) }
-
-type tickets struct {
-	mu      sync.Mutex
-	byToken map[bap.Token]ticket
-	// byGuest has the oldest first.
-	byGuest map[string][]bap.Token
-}
-
-func (ts *tickets) add(token bap.Token, t ticket) {
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	if ts.byToken == nil {
-		ts.byToken, ts.byGuest = map[bap.Token]ticket{}, map[string][]bap.Token{}
-	}
-	held := ts.byGuest[t.guest.Name()]
-	if held = append(held, token); len(held) > maxTickets {
-		delete(ts.byToken, held[0])
-		held = slices.Delete(held, 0, 1)
-	}
-	ts.byToken[token], ts.byGuest[t.guest.Name()] = t, held
-}
-
-func (ts *tickets) find(token bap.Token) (ticket, bool) {
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	t := ts.byToken[token]
-	return t, !t.expired()
-}
-
-// expire forgets the tokens that can no longer be used.
-func (ts *tickets) expire() {
-	ts.mu.Lock()
-	defer ts.mu.Unlock()
-	maps.DeleteFunc(ts.byToken, func(_ bap.Token, t ticket) bool { return t.expired() })
-	maps.DeleteFunc(ts.byGuest, func(_ string, held []bap.Token) bool { return ts.byToken[held[len(held)-1]].expired() })
 }
