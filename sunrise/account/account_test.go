@@ -117,6 +117,14 @@ func TestDismantling(t *testing.T) {
 		does(&ws.Unequip{Item: fixture.Sling}, &ws.Dismantle{Item: fixture.Sling}).has(twine, 22) // Tier 2, but masterworked.
 }
 
+func TestAFullProfile(t *testing.T) {
+	p := newPlayer(t)
+	p.Profile = slices.Repeat([]account.Stack{{Hash: 1001, Quantity: 500}}, 10)
+	p.does(&ws.Dismantle{Item: fixture.Helmet}).has(acorn, 5025).has(twine, 0) // The payout that has no row is dropped.
+	p.Profile[9].Serial = math.MaxInt32
+	p.cannot(&ws.Dismantle{Item: fixture.Bow})
+}
+
 func TestPlugs(t *testing.T) {
 	p := newPlayer(t).cannot(&ws.InsertPlug{Item: fixture.Sling, Plug: dye}, &ws.InsertPlug{Item: fixture.Sling, Plug: 11}, &ws.InsertPlug{Item: fixture.Sling, Lane: 12, Plug: 12}).
 		does(&ws.ApplyPlug{Item: fixture.Sling, Plug: dye}, &ws.InsertPlug{Item: fixture.Hat, Plug: dye}).has(dye, 0).cannot(&ws.InsertPlug{Item: fixture.Bow, Lane: 1, Plug: dye})

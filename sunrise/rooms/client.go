@@ -23,7 +23,8 @@ type Listener interface {
 	Datagram(datagram []byte)
 }
 
-// Client is a site's link to its room. It is safe for concurrent use.
+// Client is a site's link to its room. It is safe for concurrent use. The site keeps its place only while it calls Sync
+// at least every 10 seconds.
 type Client struct{ *sunrise.Client }
 
 // Enter takes a site into a room. With the same key and ticket as before, it takes the place of its old link.

@@ -84,6 +84,19 @@ func (o owner) Attach(link *sunrise.Link) sunrise.Handler {
 	return ownerHandler{o.Guest.Attach(link), o, link}
 }
 
+// give refuses a user who has been removed, and whose link has yet to be closed. Its rooms have been, so a new one would stay.
+func (o owner) give(order Order) (Outcome, error) {
+	if o.Withdrawn() {
+		return Outcome{}, ErrRefused
+	}
+	outcome, err := o.service.Obey(o.Name(), order)
+	if err == nil && order.Verb == Create && o.Withdrawn() {
+		_, err = o.service.Obey(o.Name(), Order{Verb: Close, Name: order.Name})
+		return Outcome{}, errors.Join(ErrRefused, err)
+	}
+	return outcome, err
+}
+
 type ownerHandler struct {
 	sunrise.Handler
 	owner owner
@@ -101,12 +114,13 @@ func (h ownerHandler) Handle(m bap.Message) bool {
 	)
 	err := json.Unmarshal(m.Body, &order)
 	if err == nil {
-		outcome, err = h.owner.service.Obey(h.owner.Name(), order)
+		outcome, err = h.owner.give(order)
 	}
 	if err == nil {
 		body, err = json.Marshal(outcome)
 	} else if errors.Is(err, store.ErrStorage) {
-		h.owner.service.config.Log.Error("cannot change the rooms", "user", h.owner.Name(), "error", err)
+		s := h.owner.service
+		s.logging.Do(func() { s.config.Log.Error("cannot change the rooms", "user", h.owner.Name(), "error", err) })
 	}
 	h.link.Send(m.Respond(response(body, err)))
 	return true
@@ -115,8 +129,9 @@ func (h ownerHandler) Handle(m bap.Message) bool {
 // Obey carries out a user's order. The holders of an invite that it withdraws are put out at once.
 func (s *Service) Obey(owner string, order Order) (outcome Outcome, err error) {
 	db := s.config.Store
-	before, err := db.List(owner)
-	switch name, badName := store.ParseName(string(order.Name)); {
+	name, badName := store.ParseName(string(order.Name))
+	before, err := db.named(owner, name)
+	switch {
 	case err != nil, order.Verb == List:
 	case badName != nil:
 		err = badName
@@ -132,13 +147,15 @@ func (s *Service) Obey(owner string, order Order) (outcome Outcome, err error) {
 	if err != nil {
 		return outcome, err
 	}
-	for _, r := range before {
-		invited{s, r.lock}.Withdrawn()
-	}
 	outcome.Pin = s.config.Pin[:]
 	outcome.Rooms, err = db.List(owner)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for _, r := range before {
+		if order.Verb != List {
+			s.empty(r.lock, errEvicted)
+		}
+	}
 	for i, r := range outcome.Rooms {
 		if occupied := s.occupied[r.lock]; occupied != nil {
 			outcome.Rooms[i].Sites = len(occupied.sites)

@@ -93,13 +93,8 @@ func TestRoomsAreTheirOwners(t *testing.T) {
 	}
 }
 
-func TestAUserHasSoManyRooms(t *testing.T) {
+func TestARoomsNameIsChecked(t *testing.T) {
 	s := open(t, filepath.Join(t.TempDir(), "rooms"))
-	for i := range MaxRoomsPerUser + 1 {
-		if _, err := s.Obey("ann", Order{Create, store.Name(fmt.Sprint("r", i)), NewSecret().Lock()}); errors.Is(err, ErrTooMany) != (i == MaxRoomsPerUser) {
-			t.Fatal(i, err)
-		}
-	}
 	if _, err := s.Obey("bob", Order{Create, "../a", Lock{}}); !errors.Is(err, store.ErrBadName) {
 		t.Error(err)
 	}

@@ -12,6 +12,9 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"airbridge/sunrise"
 	"airbridge/sunrise/queuez"
@@ -33,6 +36,8 @@ type Config struct {
 // Service is the sunrise.Realm of those who hold an invite.
 type Service struct {
 	config Config
+	// logging keeps users from filling the log while the disk fails.
+	logging rate.Sometimes
 
 	mu sync.Mutex
 	// occupied are the rooms that have a site.
@@ -42,7 +47,7 @@ type Service struct {
 // New returns a Service. Close it once its server has stopped.
 func New(config Config) *Service {
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	return &Service{config: config, occupied: map[Lock]*room{}}
+	return &Service{config: config, logging: rate.Sometimes{First: 10, Interval: time.Second}, occupied: map[Lock]*room{}}
 }
 
 // Close puts every site out.

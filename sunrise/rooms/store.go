@@ -42,17 +42,10 @@ func OpenStore(path string) (*Store, error) {
 // Close closes the database.
 func (s *Store) Close() error { return s.db.Close() }
 
-// write runs a statement, which must change a row.
 func (s *Store) write(unchanged error, query string, args ...any) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.db.Write(func() error {
-		count, err := s.db.Exec(query, args...)
-		if err == nil && count == 0 {
-			return unchanged
-		}
-		return err
-	})
+	return s.db.Change(unchanged, query, args...)
 }
 
 // Create makes a room.
@@ -60,7 +53,7 @@ func (s *Store) Create(owner string, name store.Name, lock Lock) error {
 	err := s.write(ErrRoomExists, "INSERT INTO rooms SELECT ?1, ?2, ?3, ?4 WHERE (SELECT count(*) FROM rooms WHERE owner = ?1) < ?5 ON CONFLICT (owner, name) DO NOTHING",
 		owner, name, lock[:], time.Now().Unix(), MaxRoomsPerUser)
 	if errors.Is(err, ErrRoomExists) {
-		if same, _ := s.find("owner = ? AND name = ?", owner, name); same == nil {
+		if same, _ := s.named(owner, name); same == nil {
 			return ErrTooMany
 		}
 	}
@@ -77,13 +70,18 @@ func (s *Store) Delete(owner string, name store.Name) error {
 	return s.write(ErrNoRoom, "DELETE FROM rooms WHERE owner = ? AND name = ?", owner, name)
 }
 
-// DeleteAll closes a user's rooms.
+// DeleteAll closes a user's rooms. A server puts their sites out when it next checks its links.
 func (s *Store) DeleteAll(owner string) error {
 	return s.write(nil, "DELETE FROM rooms WHERE owner = ?", owner)
 }
 
 // List returns a user's rooms in order of name.
 func (s *Store) List(owner string) ([]Room, error) { return s.find("owner = ? ORDER BY name", owner) }
+
+// named returns one room, or none.
+func (s *Store) named(owner string, name store.Name) ([]Room, error) {
+	return s.find("owner = ? AND name = ?", owner, name)
+}
 
 func (s *Store) has(lock Lock) (bool, error) {
 	rooms, err := s.find("lock = ?", lock[:])

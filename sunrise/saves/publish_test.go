@@ -148,6 +148,55 @@ func TestSubscribingByCall(t *testing.T) {
 	})
 }
 
+func TestUnsubscribing(t *testing.T) {
+	inLab(t, fixture.New(t), func(l *lab) {
+		p := l.dial("", objects.BannerFamily, objects.OverridesFamily).does(&ws.Pick{Character: fixture.Hunter})
+		p.take()
+		p.request(bap.Unsubscribe, "00000000000000aa00") // Another's root.
+		p.does(&ws.Equip{Item: fixture.Bow}).gets("0.2 banner")
+		p.request(bap.Unsubscribe, fmt.Sprint("00", root))
+		p.does(&ws.Equip{Item: fixture.Sling}, &ws.Buy{Vendor: 1}).gets("5.1! ~overrides")
+		p.request(bap.Unsubscribe, fmt.Sprint("00", ws.OverridesSOID))
+		p.does(&ws.Buy{Vendor: 1, Sale: 1}).gets("")
+	})
+}
+
+func TestAFloodOfSubscriptions(t *testing.T) {
+	inLab(t, fixture.New(t), func(l *lab) {
+		c, err := l.remote("").Dial(context.Background(), nil)
+		fixture.Check(l, err)
+		defer c.Close()
+		subscribe := func(from, to int) {
+			for i := from; i < to; i++ {
+				_, err := c.Request(context.Background(), bap.Subscribe, queuez.Family{Type: queuez.Type(i % 7), Root: root + ws.SOID(i/14)}.Subscription())
+				fixture.Check(l, err)
+			}
+			fixture.Settle()
+		}
+		subscribe(0, 200)
+		fixture.Keeps(t, 128, func() {
+			for i := 0; i < 4000; i += 200 {
+				subscribe(i, i+200)
+			}
+		})
+	})
+}
+
+func TestWhatARestartKeeps(t *testing.T) {
+	inLab(t, fixture.New(t), func(l *lab) {
+		l.dial("", objects.AccountFamily).does(&ws.Pick{Character: fixture.Hunter}, &ws.Equip{Item: fixture.Bow})
+		old, err := l.remote("").SignOn(context.Background())
+		fixture.Check(l, err)
+		p := l.restart().dial("", objects.AccountFamily)
+		if _, err := l.remote("").Link(context.Background(), old, nil); err == nil || p.call(&ws.Plain{Op: ws.OpSelected}).SOID != 0 {
+			l.Fatal("a token or the pick outlived the server")
+		}
+		p.gets("4.0! account item")
+		p.does(&ws.Pick{Character: fixture.Hunter}, &ws.Unequip{Item: fixture.Bow})
+		l.logged("the token is unknown")
+	})
+}
+
 func TestTheClockOnlyMovesForward(t *testing.T) {
 	inLab(t, fixture.New(t), func(l *lab) {
 		first, second := l.dial(""), l.dial("")

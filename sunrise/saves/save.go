@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"airbridge/sunrise"
 	"airbridge/sunrise/account"
 	"airbridge/sunrise/store"
@@ -25,6 +27,8 @@ type save struct {
 	handlers []*handler
 	// checked says that the account has been compared with the catalogue.
 	checked bool
+	// logging keeps a user from filling the log while the account fails.
+	logging rate.Sometimes
 }
 
 func (v *save) attach(link *sunrise.Link) *handler {
@@ -109,7 +113,7 @@ func (v *save) overrides(a account.Account) ws.Overrides {
 // report logs a failure that is not the client's doing.
 func (v *save) report(err error) {
 	if err != nil && !errors.Is(err, account.ErrRefused) {
-		v.service.config.Log.Error("request failed", "user", v.name, "error", err)
+		v.logging.Do(func() { v.service.config.Log.Error("request failed", "user", v.name, "error", err) })
 	}
 }
 

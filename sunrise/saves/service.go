@@ -12,6 +12,9 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"airbridge/sunrise"
 	"airbridge/sunrise/account"
@@ -76,7 +79,7 @@ func (s *Service) Close() error {
 	return err
 }
 
-// Admit takes a user's credential. With none it gives store.Local, but only until a user is added.
+// Admit takes a user's credential. With none it gives store.Local, but only while there is no user.
 func (s *Service) Admit(credential string) (sunrise.Guest, error) {
 	if credential == "" {
 		if empty, err := s.users.Empty(); !empty {
@@ -97,7 +100,7 @@ func (s *Service) saveOf(name store.Name) *save {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.saves[name] == nil {
-		s.saves[name] = &save{service: s, name: name}
+		s.saves[name] = &save{service: s, name: name, logging: rate.Sometimes{First: 10, Interval: time.Second}}
 	}
 	return s.saves[name]
 }

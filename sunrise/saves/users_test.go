@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -133,6 +134,15 @@ func TestABadFileStopsOnlyItsUser(t *testing.T) {
 		fixture.SQLite(t, l.config.Dir.Account("bob"), "DELETE FROM profile_items WHERE position = 0")
 		if _, err := p.Call(context.Background(), &ws.Bootstrap{}); !errors.Is(err, saves.ErrNoReply) || p.call(&ws.Pick{Character: fixture.Hunter}).Code != ws.Refused {
 			l.Fatal(err)
+		}
+		for range 50 {
+			p.call(&ws.Pick{Character: fixture.Hunter})
+		}
+		if _, err := p.Request(context.Background(), bap.Subscribe, objects.FamilyOf(objects.AccountFamily, root).Subscription()); !errors.Is(err, sunrise.ErrLinkLost) {
+			l.Fatal("a subscription that cannot be served:", err)
+		}
+		if l.stop(); strings.Count(l.log.String(), "request failed") > 10 {
+			l.Fatal(&l.log)
 		}
 		l.logged("ann.sqlite3: the file is another program's", "bob.sqlite3: the file's rows do not make an account: table profile_items")
 	})

@@ -55,6 +55,17 @@ func (db *Database) Write(work func() error) error {
 	return db.within([]string{"BEGIN IMMEDIATE", "SAVEPOINT change"}, work, "RELEASE change", "COMMIT")
 }
 
+// Change is Write for one statement. If that changes no row, it returns the error that it is given, which may be nil.
+func (db *Database) Change(unchanged error, query string, args ...any) error {
+	return db.Write(func() error {
+		count, err := db.Exec(query, args...)
+		if err == nil && count == 0 {
+			return unchanged
+		}
+		return err
+	})
+}
+
 // Read runs a function that sees no other process's writes come halfway.
 func (db *Database) Read(work func() error) error {
 	return db.within([]string{"BEGIN"}, work, "COMMIT")

@@ -102,13 +102,7 @@ func (u *Users) Remove(name Name) error {
 func (u *Users) changeOne(name Name, unchanged error, query string, more ...any) error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.db.Write(func() error {
-		count, err := u.db.Exec(query, append([]any{name}, more...)...)
-		if err == nil && count == 0 {
-			return fmt.Errorf("%s: %w", name, unchanged)
-		}
-		return err
-	})
+	return u.db.Change(fmt.Errorf("%s: %w", name, unchanged), query, append([]any{name}, more...)...)
 }
 
 // List returns the users in order of name.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"reflect"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -55,6 +56,15 @@ func TestReplies(t *testing.T) {
 		if got := hex.EncodeToString(reply.Encode()); got != want {
 			t.Errorf("got %.40s, want %s", got, want)
 		}
+	}
+}
+
+func TestOverridesThatTheGameHasNoRoomForAreNotSent(t *testing.T) {
+	flag, value := ws.Override{Slot: 23499, Value: 2}, ws.Override{Slot: 15499, Value: -7}
+	payload, err := ws.Overrides{Flags: []ws.Override{{Slot: 23500}, {Value: 3}, flag}, Values: []ws.Override{value, {Slot: 15500}}}.Encode()
+	fixture.Check(t, err)
+	if got, err := ws.ParseOverrides(payload); err != nil || !slices.Equal(append(got.Flags, got.Values...), []ws.Override{flag, value}) {
+		t.Error(got, err)
 	}
 }
 
