@@ -49,10 +49,18 @@ func (l *lab) expectLast(link ldn.Link, from netip.Addr) {
 	mediumtest.Expect(l, link, last)
 }
 
+func (l *lab) hangUpOnceSeated() {
+	conn := l.dial(peerAddr, mitm.ConnectPacket(joiner(peerAddr)))
+	go func() { _, _ = io.Copy(io.Discard, conn) }()
+	time.Sleep(time.Second)
+	conn.Close()
+	synctest.Wait()
+}
+
 func TestAGuestsLastPacketComes(t *testing.T) {
 	inLab(t, func(t *testing.T, l *lab) {
 		h := l.host(mitm.Config{}, "Host")
-		l.dial(peerAddr, mitm.ConnectPacket(joiner(peerAddr))).Close()
+		l.hangUpOnceSeated()
 		l.expectLast(h, peerAddr)
 		mediumtest.Agree(t, 0, h)
 	})
@@ -62,11 +70,7 @@ func TestASeatThatIsKeptForLastPacketsKeepsNobodyOut(t *testing.T) {
 	inLab(t, func(t *testing.T, l *lab) {
 		h := l.host(mitm.Config{}, "Host")
 		check(t, h.Update(func(n *ldn.Network) { n.Limit = 2 }))
-		conn := l.dial(peerAddr, mitm.ConnectPacket(joiner(peerAddr)))
-		go func() { _, _ = io.Copy(io.Discard, conn) }()
-		time.Sleep(time.Second)
-		conn.Close()
-		synctest.Wait()
+		l.hangUpOnceSeated()
 		_, err := mitm.ReadTable(l.dial(peerAddr.Next(), mitm.ConnectPacket(joiner(peerAddr.Next()))))
 		check(t, err)
 	})
