@@ -39,6 +39,22 @@ func TestASitesLastPacketsCome(t *testing.T) {
 	}
 }
 
+// The server forgets a site that leaves, perhaps before its relay has read the site's farewell.
+func TestASiteThatLeavesIsMissedAtOnce(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		leaver := w.enter(internet.None, func(config *room.Config) {
+			config.RelayOnly, config.Socket = true, detour{config.Socket, netip.MustParseAddr("192.0.2.1")}
+		})
+		stayer := w.enter(internet.None)
+		time.Sleep(2 * time.Second)
+		before := len(stayer.Sites())
+		leaver.close()
+		if time.Sleep(time.Second); before != 2 || len(stayer.Sites()) != 1 {
+			t.Errorf("%d sites, and then %d", before, len(stayer.Sites()))
+		}
+	})
+}
+
 // The way between two guests may be slower than that by the host's site, which brings the news of a departure.
 func TestAGuestsLastPacketIsNotOvertakenByWayOfTheHost(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {

@@ -135,6 +135,7 @@ func (t *Tunnel) Close() error {
 		for range farewells {
 			p.send(kindBye, p.way(), nil)
 		}
+		p.out.seal(kindBye, nil, nil, t.forward) // Only on the link is it sure to reach the server before our leaving does.
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()

@@ -146,13 +146,18 @@ func (t *Tunnel) bind() { t.write(t.binder.Bind(), *t.relayAddr.Load()) }
 func (t *Tunnel) write(datagram []byte, way netip.AddrPort) {
 	if way == viaRelay {
 		if _, bound := t.binder.Bound(); !bound {
-			kept := slices.Clone(datagram)
-			t.post(func(link *rooms.Client) { link.Forward(kept) })
+			t.forward(datagram)
 			return
 		}
 		way = *t.relayAddr.Load()
 	}
 	_, _ = t.config.Socket.WriteToUDPAddrPort(datagram, way)
+}
+
+// forward sends a datagram by the link.
+func (t *Tunnel) forward(datagram []byte) {
+	kept := slices.Clone(datagram)
+	t.post(func(link *rooms.Client) { link.Forward(kept) })
 }
 
 // listener is the tunnel, as its link sees it.
