@@ -67,18 +67,23 @@ func (d *display) showAt(at *moment, e event) {
 }
 
 func appendText(b []byte, at *moment, e event) []byte {
-	margin := ""
+	const spaces, timeWidth = "                        ", 9
+	var margin []byte
 	if at != nil {
-		margin = fmt.Sprintf("%9.3f  ", at.time.Sub(at.start).Seconds())
+		var digits, padded [len(spaces)]byte
+		seconds := strconv.AppendFloat(digits[:0], at.time.Sub(at.start).Seconds(), 'f', 3, 64)
+		margin = append(append(append(padded[:0], spaces[:max(timeWidth-len(seconds), 0)]...), seconds...), "  "...)
 	}
-	lines := []string{e.text()}
-	if detailed, ok := e.(interface{ details() []string }); ok {
-		lines = append(lines, detailed.details()...)
-	}
-	for _, line := range lines {
+	add := func(line string) {
 		if line != "" {
 			b = append(append(append(b, margin...), printable(line)...), '\n')
-			margin = strings.Repeat(" ", len(margin))
+			copy(margin, spaces)
+		}
+	}
+	add(e.text())
+	if detailed, ok := e.(interface{ details() []string }); ok {
+		for _, line := range detailed.details() {
+			add(line)
 		}
 	}
 	return b

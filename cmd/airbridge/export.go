@@ -3,10 +3,10 @@ package main
 // What decode --write gives Wireshark. A writer's first error stays with it, and ends the run at the next flush.
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"fmt"
-	"strings"
 
 	"github.com/gopacket/gopacket/layers"
 
@@ -43,11 +43,11 @@ func (t *timeline) flushExport() error {
 }
 
 func comment(events ...event) string {
-	var text []byte
+	text := make([]byte, 0, 2*lineSize)
 	for _, e := range events {
 		text = appendText(text, nil, e)
 	}
-	return strings.TrimSpace(string(text))
+	return string(bytes.TrimSpace(text))
 }
 
 // exportFrame writes a packet as it was captured.
@@ -58,7 +58,8 @@ func (t *timeline) exportFrame(at *sniff.Origin, events ...event) {
 }
 
 func (t *timeline) exportEthernet(at *sniff.Origin, e dot11.Ethernet, comment string) {
-	_ = t.export.Write(pcap.Packet{Time: at.Time, Link: layers.LinkTypeEthernet, Data: e.Append(nil)}, comment)
+	t.exported = e.Append(t.exported[:0])
+	_ = t.export.Write(pcap.Packet{Time: at.Time, Link: layers.LinkTypeEthernet, Data: t.exported}, comment)
 }
 
 // exportStep writes a management frame. A step that is a packet is written with that, which follows.

@@ -3,8 +3,8 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
-	"strings"
+	"iter"
+	"strconv"
 
 	"airbridge/pia/dissect"
 )
@@ -45,33 +45,69 @@ func appendMeaning(b []byte, m *dissect.Meaning) []byte {
 	return b
 }
 
-// meaningLines shows a message's fields. A value is cut to the room that so many bytes take.
-func meaningLines(m *dissect.Meaning, most int) (lines []string) {
+// appendMeaningLines shows a message's fields. A value is cut to the room that so many bytes take.
+func appendMeaningLines(lines []string, m *dissect.Meaning, most int) []string {
 	if m.Malformed {
-		return []string{"    malformed"}
+		return append(lines, "    malformed")
 	}
 	if m.Fields == nil {
-		return nil
+		return lines
 	}
-	var line strings.Builder
-	line.WriteString("    " + m.Kind + ":")
-	fields := json.NewDecoder(bytes.NewReader(m.Fields))
-	for _, err := fields.Token(); err == nil && fields.More(); {
-		var value json.RawMessage
-		key, _ := fields.Token()
-		err = fields.Decode(&value)
-		const shortest = 24 // An id or an address is never cut.
-		text := strings.ReplaceAll(string(value), `"`, "")
-		if room := max(2*most, shortest); len(text) > room {
-			text = text[:room] + "..."
+	const shortest = 24 // An id or an address is never cut.
+	room := max(2*most, shortest)
+	line := append(append(append(make([]byte, 0, lineSize), "    "...), m.Kind...), ':')
+	for key, value := range members(m.Fields) {
+		if string(key) == "data" {
+			continue
 		}
-		if key != "data" {
-			fmt.Fprintf(&line, " %s=%s", key, text)
+		line = append(append(append(line, ' '), key...), '=')
+		start := len(line)
+		for _, c := range value {
+			if c != '"' {
+				line = append(line, c)
+			}
+			if len(line) > start+room {
+				line = append(line[:start+room], "..."...)
+				break
+			}
 		}
 	}
-	lines = append(lines, line.String())
+	lines = append(lines, string(line))
 	for _, whole := range m.Completes {
-		lines = append(lines, fmt.Sprintf("    completes a message of %d bytes: %s", len(whole), excerpt(whole, most)))
+		line = strconv.AppendInt(append(line[:0], "    completes a message of "...), int64(len(whole)), 10)
+		lines = append(lines, string(appendExcerpt(append(line, " bytes: "...), whole, most)))
 	}
 	return lines
+}
+
+// members yields the keys and values of a valid JSON object that has no white space, and no escape in a key.
+// With encoding/json that took half the time of decode.
+func members(object []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		for rest := object; len(rest) > len("{}"); {
+			key, value, _ := bytes.Cut(rest[len(`{"`):], []byte(`":`))
+			if rest = value[valueSize(value):]; !yield(key, value[:len(value)-len(rest)]) {
+				return
+			}
+		}
+	}
+}
+
+// valueSize returns the size of the JSON value with which some text begins, and after which it goes on.
+func valueSize(text []byte) int {
+	for depth, i := 0, 0; ; i++ {
+		switch c := text[i]; {
+		case depth == 0 && (c == ',' || c == '}'):
+			return i
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		case c == '"':
+			for escaped := true; escaped; {
+				i += 1 + bytes.IndexByte(text[i+1:], '"')
+				escaped = (i-len(bytes.TrimRight(text[:i], `\`)))%2 == 1
+			}
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -9,10 +10,15 @@ import (
 
 // printable makes text that may have come from the air safe for a terminal.
 func printable(text string) string {
+	if !slices.ContainsFunc([]byte(text), isNotPlain) {
+		return text
+	}
 	return escapeControls(strings.ToValidUTF8(text, string(utf8.RuneError)), func(r rune) string {
 		return strings.Trim(strconv.QuoteRuneToASCII(r), "'")
 	})
 }
+
+func isNotPlain(c byte) bool { return c < ' ' || c > '~' }
 
 // escapeControls replaces the characters that move a cursor, start an escape sequence or reverse a line.
 func escapeControls(text string, escape func(rune) string) string {

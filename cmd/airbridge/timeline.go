@@ -21,8 +21,9 @@ type timeline struct {
 	dissector *dissect.Dissector
 	out       *display
 	// silent leaves out everything but the summary.
-	silent bool
-	export *pcap.Writer
+	silent   bool
+	export   *pcap.Writer
+	exported []byte
 	// games labels networks by the table alone, whatever --title says.
 	games gameFlags
 	start time.Time

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
-	"encoding/hex"
-	"fmt"
+	"slices"
 	"strconv"
 
 	"airbridge/ldn"
@@ -13,8 +11,12 @@ import (
 	"airbridge/pia/packet"
 )
 
-// defaultExcerpt is how many bytes of a payload a line of text shows.
-const defaultExcerpt = 32
+const (
+	// defaultExcerpt is how many bytes of a payload a line of text shows.
+	defaultExcerpt = 32
+	// lineSize holds most lines. They are built without fmt, as a capture has millions.
+	lineSize = 256
+)
 
 // udpEvent is a datagram, and what it means.
 type udpEvent struct {
@@ -35,41 +37,52 @@ func plainUDP(d ldn.Datagram) *udpEvent {
 func (*udpEvent) kind() string { return "udp" }
 
 func (e *udpEvent) text() string {
-	route := fmt.Sprintf("%s > %s: ", e.Source, e.Destination)
-	var meaning string
+	line := append(e.Source.AppendTo(make([]byte, 0, lineSize)), " > "...)
+	line = append(e.Destination.AppendTo(line), ": "...)
 	switch {
 	case e.Header != nil:
-		meaning = fmt.Sprintf("Pia %v, packet %d, %d bytes", e.Header.Format, e.Header.PacketID, len(e.Payload))
+		line = append(append(line, "Pia "...), e.Header.Format.String()...)
+		line = strconv.AppendUint(append(line, ", packet "...), uint64(e.Header.PacketID), 10)
+		line = append(strconv.AppendInt(append(line, ", "...), int64(len(e.Payload)), 10), " bytes"...)
 	case e.Request != nil, e.Reply != nil:
-		meaning = newBrowseJSON(e.Datagram).String()
+		line = append(line, newBrowseJSON(e.Datagram).String()...)
 	default:
-		meaning = excerpt(e.Payload, e.excerpt)
+		line = appendExcerpt(line, e.Payload, e.excerpt)
 	}
 	if e.Err != nil {
-		meaning += ", not decoded: " + e.Err.Error()
+		line = append(append(line, ", not decoded: "...), e.Err.Error()...)
 	}
-	return route + meaning
+	return string(line)
 }
 
-func (e *udpEvent) details() (lines []string) {
+func (e *udpEvent) details() []string {
+	lines, line := make([]string, 0, 3*len(e.messages)), make([]byte, 0, lineSize)
 	for i, m := range e.messages {
-		name := cmp.Or(e.Header.Format.ProtocolName(m.Protocol), "unknown")
-		lines = append(lines, fmt.Sprintf("  %s (%#02x) port %d: %s", name, m.Protocol, m.Port, excerpt(m.Payload, e.excerpt)))
-		lines = append(lines, meaningLines(&e.meanings[i], e.excerpt)...)
+		line = append(append(append(line[:0], "  "...), cmp.Or(e.Header.Format.ProtocolName(m.Protocol), "unknown")...), " (0x"...)
+		if m.Protocol < 0x10 {
+			line = append(line, '0')
+		}
+		line = append(strconv.AppendUint(line, uint64(m.Protocol), 16), ") port "...)
+		line = appendExcerpt(append(strconv.AppendUint(line, uint64(m.Port), 10), ": "...), m.Payload, e.excerpt)
+		lines = appendMeaningLines(append(lines, string(line)), &e.meanings[i], e.excerpt)
 	}
 	return lines
 }
 
 // excerpt shows the start of a payload, as text if it is plain text.
-func excerpt(payload []byte, most int) string {
-	start, more := payload[:min(len(payload), most)], ""
+func excerpt(payload []byte, most int) string { return string(appendExcerpt(nil, payload, most)) }
+
+func appendExcerpt(b, payload []byte, most int) []byte {
+	start := payload[:min(len(payload), most)]
+	if slices.ContainsFunc(payload, isNotPlain) {
+		b = appendHex(b, start)
+	} else {
+		b = strconv.AppendQuote(b, string(start))
+	}
 	if len(start) < len(payload) {
-		more = fmt.Sprintf("... (%d bytes)", len(payload))
+		b = append(strconv.AppendInt(append(b, "... ("...), int64(len(payload)), 10), " bytes)"...)
 	}
-	if bytes.ContainsFunc(payload, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return hex.EncodeToString(start) + more
-	}
-	return strconv.Quote(string(start)) + more
+	return b
 }
 
 func (e *udpEvent) appendFields(b []byte) []byte {

@@ -65,7 +65,7 @@ func (d *Decoder) noteFrame(s *session, f *dot11.Frame) (copied bool) {
 		return false
 	}
 	d.origin.Network = &s.Network
-	if copied = d.recent.isCopy(f); !copied {
+	if copied = d.recent.isCopy(f) && !s.isNext(&f.Header); !copied {
 		d.stats.Missed += s.noteSequence(&f.Header)
 	}
 	return copied

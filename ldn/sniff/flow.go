@@ -22,7 +22,15 @@ func (s *session) restart(station ldn.MAC) {
 }
 
 // noteSequence returns how the estimate of missed frames changes with a frame.
-func (s *session) noteSequence(h *dot11.Header) int {
+func (s *session) noteSequence(h *dot11.Header) int { return s.counterOf(h).note(h) }
+
+// isNext reports whether a frame's number follows the last. A busy host's counter comes round within seconds.
+func (s *session) isNext(h *dot11.Header) bool {
+	q := s.counterOf(h)
+	return q.started && h.Sequence>>4 == (q.newest+1)%sequenceSpace
+}
+
+func (s *session) counterOf(h *dot11.Header) *sequence {
 	f := flow{from: h.Transmitter}
 	if h.Kind.IsQoS() && !h.Receiver.IsGroup() {
 		f.to, f.tid = h.Receiver, h.TID()
@@ -33,8 +41,10 @@ func (s *session) noteSequence(h *dot11.Header) int {
 		}
 		s.sequences[f] = new(sequence)
 	}
-	return s.sequences[f].note(h)
+	return s.sequences[f]
 }
+
+const sequenceSpace = 1 << 12
 
 // sequence follows a counter of 12 bits.
 type sequence struct {
@@ -46,9 +56,9 @@ type sequence struct {
 
 func (q *sequence) note(h *dot11.Header) int {
 	// A longer jump is taken for a new counter, or an absence of the card, rather than for loss.
-	const space, window, longestGap = 4096, 64, 256
+	const window, longestGap = 64, 256
 	number := h.Sequence >> 4
-	ahead, behind := (number-q.newest)%space, (q.newest-number)%space
+	ahead, behind := (number-q.newest)%sequenceSpace, (q.newest-number)%sequenceSpace
 	switch {
 	case h.Kind == dot11.Beacon && (!q.started || ahead == 0 || ahead > 4):
 		// Many cards number their beacons apart.

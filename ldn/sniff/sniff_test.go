@@ -253,6 +253,19 @@ func TestMissedFramesAreCounted(t *testing.T) {
 	})
 }
 
+func TestACounterThatComesRoundMakesNoCopy(t *testing.T) {
+	n := network(1, "one")
+	var list []dot11.Frame
+	for range 2 {
+		for list = append(list, n.Advertisement()); len(list)%sequenceSpace != 0; {
+			list = append(list, n.Say(0, []byte("x")))
+		}
+	}
+	if r := frames(list...); r.Missed != 0 {
+		t.Errorf("%+v", r.Stats)
+	}
+}
+
 func TestTablesAreBounded(t *testing.T) {
 	n, d := network(1, "one"), NewDecoder(testConfig, new(transcript))
 	d.Add(snifftest.Packet(1, n.Advertisement()))

@@ -66,6 +66,8 @@ type Dissector struct {
 	header   packet.Header
 	// opener is the session that opened the datagram.
 	opener *lock
+	// peeked is the packet that Lacks has just opened as the datagram.
+	peeked []byte
 }
 
 // New returns a Dissector.
@@ -76,6 +78,12 @@ func New(config Config) *Dissector {
 // Add takes an IPv4 packet, and returns the datagram that it completes, if any. The network is nil on a wire.
 // The sender is the link's source address; the member table's wins over it.
 func (d *Dissector) Add(network *ldn.Network, sender ldn.MAC, ip []byte, now time.Time) *Datagram {
+	opened := network == nil && len(ip) > 0 && len(ip) == len(d.peeked) && &ip[0] == &d.peeked[0]
+	if d.peeked = nil; opened {
+		d.datagram.Header = &d.header
+		d.unpack()
+		return &d.datagram
+	}
 	whole, ok := d.reassembler.Add(ip, now)
 	if !ok {
 		return nil
@@ -104,9 +112,14 @@ func (d *Dissector) open(network *ldn.Network, from packet.Sender) {
 	default:
 		d.openWired(from)
 	}
-	if out.Pia == nil {
-		return
+	if out.Pia != nil {
+		d.unpack()
 	}
+}
+
+// unpack completes a datagram that has opened.
+func (d *Dissector) unpack() {
+	out := &d.datagram
 	if l := d.opener; d.header.Encrypted && !l.told {
 		out.Found, l.told = l.found, true
 	}

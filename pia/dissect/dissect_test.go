@@ -11,6 +11,7 @@ import (
 	"airbridge/ldn/titles"
 	"airbridge/pia/internal/piavec"
 	"airbridge/pia/packet"
+	"airbridge/radio/dot11"
 	"airbridge/radio/testvec"
 )
 
@@ -125,6 +126,23 @@ func TestWiredCaptures(t *testing.T) {
 		expect(t, d.Add(nil, ldn.MAC{}, sealed(packet.V15, packet.DeriveLANSession(knownKey, packet.KeyParameter{parameter}), n.Host()), time.Time{}), nil)
 	}
 	expect(t, d.Add(nil, ldn.MAC{}, sealed(packet.V15, packet.DeriveLANSession(knownKey, packet.KeyParameter{1}), n.Host()), time.Time{}), ErrCorrupt)
+}
+
+func TestAskingFirstChangesNoDatagram(t *testing.T) {
+	d, host := New(Config{Titles: testTitles}), inNetwork(1, 1).Host()
+	ours, foreign := packet.KeyParameter{1}, packet.KeyParameter{2}
+	d.Add(nil, ldn.MAC{}, carry(host.Addr, packet.BrowsePort5, (&packet.BrowseReply{Session5: &packet.Session5{KeyParameter: ours}}).Append(nil)), time.Time{})
+	opens, closed := sealed(packet.V4, packet.DeriveLANSession(knownKey, ours), host), sealed(packet.V4, packet.DeriveLANSession(knownKey, foreign), host)
+	for _, c := range []struct {
+		asked, added []byte
+		lacks        bool
+		want         error
+	}{{opens, opens, false, nil}, {opens, closed, false, ErrCorrupt}, {closed, opens, true, nil}} {
+		if d.Lacks(dot11.Ethernet{Type: dot11.IPv4, Payload: c.asked}) != c.lacks {
+			t.Errorf("it lacks a key: %v", !c.lacks)
+		}
+		expect(t, d.Add(nil, ldn.MAC{}, c.added, time.Time{}), c.want)
+	}
 }
 
 func TestOneLANSessionDoesNotSpoilAnother(t *testing.T) {

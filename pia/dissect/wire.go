@@ -102,14 +102,19 @@ func peek(e dot11.Ethernet) (ldn.Datagram, bool) {
 }
 
 // Lacks implements sniff.Wire: it reports whether a packet is Pia that no browse reply so far opens.
+// One that does open is not decrypted again if it is added next.
 func (d *Dissector) Lacks(e dot11.Ethernet) bool {
+	d.peeked = nil
 	whole, ok := peek(e)
 	header, err := packet.ParseHeader(whole.Payload)
 	if !ok || err != nil || !header.Encrypted || d.config.Assumed != nil {
 		return false
 	}
 	d.datagram, d.header = Datagram{Datagram: whole}, header
-	return !d.openLAN(packet.Sender{Addr: whole.Source.Addr()})
+	if d.openLAN(packet.Sender{Addr: whole.Source.Addr()}) {
+		d.peeked = e.Payload
+	}
+	return d.peeked == nil
 }
 
 // Announces implements sniff.Wire: it reports whether a packet is a browse reply.

@@ -16,6 +16,7 @@ import (
 	"airbridge/ldn/keys"
 	"airbridge/ldn/sniff/snifftest"
 	"airbridge/ldn/titles"
+	"airbridge/pia/message"
 	"airbridge/pia/packet"
 	"airbridge/radio/dot11"
 	"airbridge/radio/pcap"
@@ -73,7 +74,10 @@ func (c content) write(out io.Writer, frames int) error {
 	if c == piaOnWire {
 		session = packet.DeriveLANSession(packet.Key(scarlet.GameKey), packet.KeyParameter{})
 	}
-	var codec packet.Codec
+	var (
+		codec packet.Codec
+		talk  [2]talker
+	)
 	source, noise := rand.NewChaCha8([32]byte{}), make([]byte, 1454)
 	for i := 0; i < frames && err == nil; i++ {
 		if i%50 == 0 {
@@ -86,8 +90,7 @@ func (c content) write(out io.Writer, frames int) error {
 		}
 		slot := int(source.Uint64() % 2)
 		if c != randomOnAir {
-			const overhead = 28 + 16 + 15 // the two headers, and padding
-			p := packet.Packet{Header: packet.Header{Format: packet.V11, Encrypted: true, Nonce: uint64(i)}, Messages: []packet.Message{{Protocol: 0x68, Payload: payload[overhead:]}}}
+			p := packet.Packet{Header: packet.Header{Format: packet.V11, Encrypted: true, Nonce: uint64(i)}, Messages: talk[slot].next(payload)}
 			payload, err = codec.Seal(nil, &p, session, packet.Sender{Addr: captured.Members[slot].Addr})
 		}
 		if c == piaOnWire {
@@ -97,6 +100,29 @@ func (c content) write(out io.Writer, frames int) error {
 		}
 	}
 	return errors.Join(err, w.Flush())
+}
+
+// talker makes a station's messages. Every third packet has a reliable one, and every third an acknowledgement as well.
+type talker struct{ packets, reliable uint32 }
+
+// next returns messages that make a packet of about the size of some noise.
+func (t *talker) next(noise []byte) []packet.Message {
+	const headers, ackSize, unreliable, reliable = 28 + 16 + 15, 48, 0x68, 0x7c
+	segment := func(s *message.Segment) packet.Message {
+		return packet.Message{Protocol: reliable, Payload: message.Dialect{Family: packet.V11}.Append(nil, s)}
+	}
+	switch t.packets++; t.packets % 3 {
+	case 0:
+		flags := uint16(message.FlagData | message.FlagStart | message.FlagEnd)
+		if t.reliable++; t.reliable == 1 {
+			flags |= message.FlagOpening
+		}
+		return []packet.Message{segment(&message.Segment{Flags: flags, Sequence: t.reliable, Pending: t.reliable, Data: noise[min(headers+9, len(noise)-1):]})}
+	case 1:
+		ack := &message.Segment{Pending: t.reliable + 1, Acks: []message.Ack{{ID: uint16(t.reliable)}}}
+		return []packet.Message{{Protocol: unreliable, Payload: noise[min(headers+ackSize, len(noise)-1):]}, segment(ack)}
+	}
+	return []packet.Message{{Protocol: unreliable, Payload: noise[headers:]}}
 }
 
 // announcement returns what the key of a capture's datagrams comes from.

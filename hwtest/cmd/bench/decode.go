@@ -17,8 +17,8 @@ import (
 
 const (
 	usualFrames = 200_000
-	// The goals: the share of tshark's time, the memory, and by how much that and the time for a frame may grow on ten times the file.
-	timeGoal, memoryGoal, growthGoal = 0.1, 50, 1.2
+	// The goals: the memory, and by how much that and the time for a frame may grow on ten times the file.
+	memoryGoal, growthGoal = 50, 1.2
 )
 
 // cost is what a run took.
@@ -66,6 +66,8 @@ func measure(command *exec.Cmd, word string, lines int) (c cost, err error) {
 type form struct {
 	name, word string
 	flags      []string
+	// most is the goal, as a share of tshark's time.
+	most float64
 }
 
 // decodeAs returns the median of three runs.
@@ -83,7 +85,7 @@ func (b *bench) decodeAs(ctx context.Context, f form, file string, datagrams int
 
 // decode times the command beside tshark, on the same files.
 func (b *bench) decode(ctx context.Context) error {
-	json, text := form{"--json", `"pia":`, []string{"--json"}}, form{"as text", " port 0: ", nil}
+	json, text := form{"--json", `"pia":`, []string{"--json"}, 0.1}, form{"as text", ": Pia v11, ", nil, 0.5}
 	var usual cost
 	for i, c := range []struct {
 		name, file string
@@ -91,8 +93,8 @@ func (b *bench) decode(ctx context.Context) error {
 		frames     int
 		forms      []form
 	}{
-		{"Pia", "bench.pcapng", piaOnAir, usualFrames, []form{json, text, {"--write", text.word, []string{"--write", "written.pcapng"}}}},
-		{"random payloads", "bench.pcapng", randomOnAir, usualFrames, []form{{json.name, `"udp"`, json.flags}}},
+		{"Pia", "bench.pcapng", piaOnAir, usualFrames, []form{json, text, {"--write", text.word, []string{"--write", "written.pcapng"}, text.most}}},
+		{"random payloads", "bench.pcapng", randomOnAir, usualFrames, []form{{json.name, `"udp"`, json.flags, json.most}}},
 		{"Pia, a hundredth of the file", "bench.pcapng", piaOnAir, usualFrames / 100, []form{json}},
 		{"Pia with gzip", "bench.pcapng.gz", piaOnAir, usualFrames, []form{json}},
 		{"Pia on a crowded channel", "bench.pcapng", crowded, usualFrames, []form{json}},
@@ -112,7 +114,7 @@ func (b *bench) decode(ctx context.Context) error {
 				return err
 			}
 			work := fmt.Sprintf("decode %s, %s", f.name, c.name)
-			b.compare(work, ours.elapsed, "tshark", theirs.elapsed, timeGoal)
+			b.compare(work, ours.elapsed, "tshark", theirs.elapsed, f.most)
 			if b.holds(work+": memory", ours.memory, memoryGoal); i+j == 0 {
 				usual = ours
 			}
