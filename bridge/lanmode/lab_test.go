@@ -155,6 +155,7 @@ func only[M message.Message](messages []packet.Message) (list []M) {
 type pair struct {
 	console, peer *puppet
 	link          ldn.Link
+	wire          *lantest.Wire
 	subnet        lan.Subnet
 	session       *packet.Session5
 }
@@ -187,7 +188,7 @@ func (p *pair) announce(sequence uint32, migrating bool) {
 // consoleHosts returns a pair whose peer has a seat, of which the console is yet to say anything.
 func consoleHosts(t *testing.T, n ldn.Network) *pair {
 	wire := new(lantest.Wire)
-	p := &pair{link: mediumtest.Host(t, open(t, wire.Subnet(gatewayAddress)), n, nil), subnet: wire.Subnet(peerAddress)}
+	p := &pair{link: mediumtest.Host(t, open(t, wire.Subnet(gatewayAddress)), n, nil), wire: wire, subnet: wire.Subnet(peerAddress)}
 	p.session = browse(t, p.subnet)[0].Session5
 	p.placePeer(t, p.session.Host)
 	p.peer.keys = packet.DeriveLANSession(gameKey, p.session.KeyParameter)

@@ -172,18 +172,22 @@ func TestTheGamesMessagesCrossAsTheyAre(t *testing.T) {
 
 // FuzzBody has each station of each kind of crossing send a body twice. All that the gateway sends then must open.
 func FuzzBody(f *testing.F) {
+	gatewayID := packet.LANStationIDs(netip.MustParseAddrPort("192.168.4.2:49152")).ServiceVariable
 	here := message.NewLocation(netip.MustParseAddrPort("192.168.7.40:49152"), message.ID{Constant: 1}, 1)
 	table := message.MeshTable{Stations: 1, FragmentCount: 1, Entries: []message.MeshEntry{{Location: here}}}
 	for _, m := range []packet.Message{
 		encode(message.Mesh, 0, &message.MeshUpdate{MeshTable: table}), encode(message.Mesh, 0, &message.MeshJoinResponse{MeshTable: table}),
 		encode(message.Mesh, 1, &message.Segment{Flags: 0x0f, Data: []byte{0x49}}), encode(message.Station, 0, &message.ConnectionRequest{Greeting: message.Greeting{Location: here}}),
 		encode(message.LAN, 0, &message.LANSession{Count: 1, Data: []byte{1}}), encode(message.Local, 0, &message.LocalEnd{Type: 0x13}),
+		encode(message.Local, 0, &message.LocalUpdate{Nodes: slices.Repeat([]message.Node{{Address: netip.MustParseAddrPort("169.254.1.2:12345")}}, message.LocalNodes)}),
+		encode(message.LAN, 0, &message.LANHostRequest{NetworkID: gatewayID}), encode(message.LAN, 0, &message.LANSessionRequest{NetworkID: gatewayID}),
+		encode(message.Station, 0, &message.DisconnectRequest{}),
 	} {
 		f.Add(body(m))
 	}
 	f.Fuzz(func(t *testing.T, b []byte) {
 		synctest.Test(t, func(t *testing.T) {
-			for _, p := range []*pair{peerHosts(t), consoleHosts(t, room())} {
+			for _, p := range []*pair{peerHosts(t), consoleHosts(t, room(func(n *ldn.Network) { n.Members[0].Addr = netip.MustParseAddr("169.254.1.1") }))} {
 				for _, from := range []*puppet{p.peer, p.console, p.peer, p.console} {
 					from.write(b)
 				}
