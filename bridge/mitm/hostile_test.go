@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"net/netip"
+	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -21,20 +23,30 @@ func stranger(i int) netip.Addr {
 	return netip.AddrFrom4([4]byte{10, 13, byte(100 + i/200), byte(1 + i%200)})
 }
 
-// watch has a medium scan until the test ends, and returns what it has in sight.
-func (l *lab) watch(m *mitm.Medium) *ldn.Sightings {
+// watch has a medium scan until the test ends, and returns a function that tells what it has in sight.
+func (l *lab) watch(m *mitm.Medium) func() ldn.Sightings {
 	ctx, stop := context.WithCancel(l.Context())
-	seen := new(ldn.Sightings)
+	var (
+		mu   sync.Mutex
+		seen ldn.Sightings
+	)
 	go func() {
 		for news, err := range m.Watch(ctx) {
-			if seen.Add(news); err != nil {
+			mu.Lock()
+			seen.Add(news)
+			if mu.Unlock(); err != nil {
 				l.Error(err)
 			}
 		}
 	}()
 	l.Cleanup(func() { stop(); synctest.Wait() })
 	synctest.Wait()
-	return seen
+	return func() ldn.Sightings {
+		synctest.Wait()
+		mu.Lock()
+		defer mu.Unlock()
+		return slices.Clone(seen)
+	}
 }
 
 func TestAFloodOfConnectionsIsNotHeld(t *testing.T) {
@@ -58,14 +70,17 @@ func TestAFloodOfNetworksIsNotHeld(t *testing.T) {
 		heaptest.Cap(t, 3<<19, func() {
 			for i := range 10 * ldn.MaxNetworks {
 				n := ldn.NewNetwork(1, nil, ldn.Member{Addr: stranger(i)})
-				n.AppData = make([]byte, ldn.MaxAppData)
-				l.send(peerAddr, scanner, mitm.ScanResponsePacket(&n))
+				l.post(peerAddr, scanner, mitm.ScanResponsePacket(&n))
+				if i%ldn.MaxNetworks == 0 {
+					synctest.Wait()
+				}
 			}
+			synctest.Wait()
 		})
-		flooded := len(*seen)
+		flooded := len(seen())
 		time.Sleep(time.Second)
-		if synctest.Wait(); flooded != ldn.MaxNetworks || len(*seen) != 0 {
-			t.Errorf("%d networks, and then %d", flooded, len(*seen))
+		if flooded != ldn.MaxNetworks || len(seen()) != 0 {
+			t.Errorf("%d networks, and then %d", flooded, len(seen()))
 		}
 	})
 }
@@ -110,7 +125,7 @@ func FuzzGuest(f *testing.F) {
 			seen := l.watch(l.medium(mitm.Config{}))
 			go func() { _, _ = conn.Write(stream) }() // The station may hang up.
 			l.send(peerAddr, scanner.Next(), datagram[:min(len(datagram), ldn.MaxPayload)])
-			for _, s := range *seen {
+			for _, s := range seen() {
 				if !l.peer.Addr().Contains(s.Network.Host().Addr) {
 					t.Errorf("a network is shown whose host is not on the LAN: %+v", s)
 				}

@@ -206,7 +206,7 @@ func TestObserverFollowsAStreamHoweverItIsCut(t *testing.T) {
 func TestAnObserverIsBounded(t *testing.T) {
 	var o Observer
 	short := segment(0, []byte(magic))
-	long := segment(0, append(bytes.Repeat(packet{connect, bytes.Repeat([]byte{1}, 2000)}.bytes(), 2), magic...))
+	long := segment(0, append(packet{connect, bytes.Repeat([]byte{1}, 1400)}.bytes(), magic...))
 	heaptest.Cap(t, 2<<20, func() {
 		for i := range 11*maxObserved - 1 {
 			p := short

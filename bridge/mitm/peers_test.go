@@ -66,9 +66,13 @@ func (l *lab) host(config mitm.Config, name string) ldn.Hosted {
 }
 
 func (l *lab) send(from, to netip.Addr, payload []byte) {
+	l.post(from, to, payload)
+	synctest.Wait()
+}
+
+func (l *lab) post(from, to netip.Addr, payload []byte) {
 	packet, err := ldn.Datagram{Source: netip.AddrPortFrom(from, mitm.Port), Destination: netip.AddrPortFrom(to, mitm.Port), Payload: payload}.Packet(0)
 	check(l, errors.Join(err, l.peer.WritePacket(packet)))
-	synctest.Wait()
 }
 
 func (l *lab) scan(from netip.Addr) (found []ldn.Network) {
