@@ -55,13 +55,13 @@ func (e *engine) channel(p *peer, protocol message.Protocol, port uint8) *channe
 	}
 	c := &channel{protocol: protocol, port: port}
 	if p.channels = append(p.channels, c); protocol == message.Bulk {
-		c.bulk = new(reliable.Bulk)
+		c.bulk = &reliable.Bulk{Allowance: &p.allowance}
 		return c
 	}
 	c.window = reliable.NewWindow(reliable.Config{
 		Family: e.dialect.Family, Own: reliable.End{Index: e.index, Constant: e.id.Constant}, Peer: reliable.End{Index: p.index, Constant: p.id.Constant},
 		Size: int(cmp.Or(e.profile.Window, defaultWindow)), Broadcast: protocol == message.Broadcast || protocol == message.Stream,
-		Bits: int(e.profile.DestinationBits), Slots: int(e.profile.Slots),
+		Bits: int(e.profile.DestinationBits), Slots: int(e.profile.Slots), Allowance: &p.allowance,
 	})
 	return c
 }

@@ -8,6 +8,8 @@ import (
 )
 
 const (
+	// joinLimit bounds a whole join, whatever the host says meanwhile.
+	joinLimit = 3 * silenceLimit
 	// partingLimit is how long a console waits for the answer to a leave request or a migration.
 	partingLimit = 5 * time.Second
 	// noticeLimit is how long a leaving host waits for its members to acknowledge that.
@@ -76,6 +78,9 @@ func (e *engine) leave() {
 func (e *engine) tendEnding() {
 	if e.past(e.closeAt) {
 		e.end(ErrHostLeft)
+	}
+	if !e.seated && e.past(joinLimit) {
+		e.end(ErrNoAnswer)
 	}
 	for ; len(e.stages) > 0; e.stages, e.begun = e.stages[1:], false {
 		s := &e.stages[0]

@@ -7,6 +7,7 @@ import (
 
 	"airbridge/pia/message"
 	"airbridge/pia/packet"
+	"airbridge/pia/reliable"
 )
 
 type inbound struct {
@@ -26,7 +27,10 @@ func (e *engine) receive(b []byte, from netip.AddrPort) {
 		e.count(drop)
 		return
 	}
-	p.heard = e.now
+	// The notices of LAN mode also reach a station that has lost its seat, and so do not keep one.
+	if !p.seated || slices.ContainsFunc(in.Messages, func(m packet.Message) bool { return e.protocols[uint8(m.Protocol)] != message.LAN }) {
+		p.heard = e.now
+	}
 	for _, m := range in.Messages {
 		if e.err == nil {
 			e.count(e.dispatch(p, m))
@@ -37,8 +41,11 @@ func (e *engine) receive(b []byte, from netip.AddrPort) {
 // open applies the rules by which a console takes or drops a whole packet.
 func (e *engine) open(b []byte, from netip.AddrPort) (*packet.Packet, *peer, Drop) {
 	sender, known := e.network.sender(from)
-	if !known {
+	switch {
+	case !known:
 		return nil, nil, DropStranger
+	case len(b) > packet.MaxSize:
+		return nil, nil, reliable.DropTooLong
 	}
 	in, err := e.opener.Open(b, e.network.Keys, sender)
 	switch {
@@ -56,12 +63,12 @@ func (e *engine) open(b []byte, from netip.AddrPort) (*packet.Packet, *peer, Dro
 	}
 	p := e.peerAt(from)
 	switch {
-	case p == nil:
-		return nil, nil, DropStranger
 	case in.Source != 0 && in.Source != p.id.Variable && (in.Destination > sessionID || len(in.Footer) > 0) && p.id.Variable != 0:
 		return nil, nil, DropSource
 	case in.ConnectionID >= 2 && p.mesh.connectionID >= 2 && in.ConnectionID != p.mesh.connectionID && in.ConnectionID != p.mesh.ownConnectionID:
 		return nil, nil, DropConnection
+	case p.mesh.predates(in.Nonce):
+		return nil, nil, DropPacketID
 	}
 	if last := &p.lastID[counter(in.Destination)]; in.PacketID != 0 && p.index != message.NoIndex {
 		if *last != 0 && int16(in.PacketID-*last) < 1 {

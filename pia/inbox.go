@@ -1,5 +1,8 @@
 package pia
 
+// maxEvents leaves room beyond the backlog for news of stations.
+const maxEvents = 2 * MaxBacklog
+
 // inbox holds the events that the caller has yet to receive.
 type inbox struct {
 	events []Event
@@ -15,9 +18,9 @@ func (i *inbox) deliver(m Message) {
 	i.events, i.bytes, i.heardGame = append(i.events, Event{Message: m}), i.bytes+len(m.Payload), true
 }
 
-// announce adds other news, for which there is room beyond the backlog.
+// announce adds other news.
 func (e *engine) announce(event Event) {
-	if len(e.events) < 2*MaxBacklog {
+	if len(e.events) < maxEvents {
 		e.events = append(e.events, event)
 	} else {
 		e.count(DropBacklog)

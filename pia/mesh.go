@@ -25,12 +25,23 @@ type meshPeer struct {
 	unacked                                   []*retry
 	// requestAck is the ack id of its request.
 	requestAck uint32
+	// firstNonce is that of the packet that has connected it.
+	firstNonce uint64
 
 	// connectAt is when a guest opens the connection to another, or opens it anew.
 	connectAt time.Duration
 	// A host's: the update session that it has acknowledged, and whether it has answered the migration.
 	sequence uint32
 	migrated bool
+}
+
+// predates reports whether a packet was sent shortly before the connection was made, and so may be for a station that had
+// our address before us. In families 3 and 4 only the nonce shows that, which counts all of a sender's packets.
+func (p *meshPeer) predates(nonce uint64) bool {
+	if !p.connected {
+		p.firstNonce = nonce
+	}
+	return nonce < p.firstNonce && p.firstNonce-nonce < 1<<16
 }
 
 // mesh is what a guest and a host have in common.
@@ -105,6 +116,8 @@ func (m *mesh) onRequest(p *peer, r *message.ConnectionRequest) Drop {
 	switch {
 	case r.Target.Constant != m.id.Constant, (r.Inverse || !inverse) && r.Target.Variable != m.id.Variable:
 		return DropNotForUs
+	case r.Location.Private.Addr() != p.address.Addr(): // It goes into the table as it is, where another could spoil that for all.
+		return DropSource
 	case r.Inverse && r.InverseID != m.connectionID:
 		return DropConnection
 	case !inverse && len(r.Protocols) != len(m.versions()):

@@ -9,8 +9,6 @@ import (
 )
 
 const (
-	// joinLimit bounds a whole handshake, each of whose steps has silenceLimit.
-	joinLimit = 3 * silenceLimit
 	// meetingDelay is how long a newcomer leaves it to the others to connect to it.
 	meetingDelay = 3 * time.Second
 	// disconnections is how often a console asks for one.
@@ -181,7 +179,7 @@ func (g *meshGuest) tend() {
 	}
 	for _, p := range g.peers {
 		switch gaveUp := g.repeat(p); {
-		case p == g.host && !g.seated && (gaveUp || g.past(joinLimit)):
+		case p == g.host && !g.seated && gaveUp:
 			g.end(ErrNoAnswer)
 		case p != g.host && p.listed() && !p.mesh.connected && g.due(&p.mesh.connectAt, silenceLimit):
 			p.mesh = meshPeer{location: p.mesh.location, connectAt: p.mesh.connectAt}

@@ -142,7 +142,7 @@ func (h *netHost) onJoin(p *peer, m *message.SessionJoin) Drop {
 		if h.joins++; h.joins > 1 {
 			h.stationsChanged()
 		}
-		p.index, p.joinOrder, p.name, p.gone = index, h.joins, firstName(&m.Party), false
+		p.index, p.joinOrder, p.name = index, h.joins, firstName(&m.Party)
 		p.net.party, p.net.giveUp = m.Party, h.now+silenceLimit
 		h.welcome(p)
 		return ""

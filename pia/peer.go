@@ -1,12 +1,14 @@
 package pia
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"time"
 
 	"airbridge/pia/message"
 	"airbridge/pia/packet"
+	"airbridge/pia/reliable"
 )
 
 // maxPeers bounds the addresses that are kept track of, with or without a seat.
@@ -31,6 +33,7 @@ type peer struct {
 	// The next times for a round trip, for idle acknowledgements, and at the earliest for a keep-alive.
 	probeAt, idleAt, echoAt time.Duration
 	channels                []*channel
+	allowance               reliable.Allowance
 
 	mesh meshPeer
 	net  netPeer
@@ -44,7 +47,7 @@ func (p *peer) idle() bool {
 	return !slices.ContainsFunc(p.channels, func(c *channel) bool { return c.protocol != message.Mesh && !c.idle() })
 }
 
-// peerAt returns the peer with an address, which is made if there is room.
+// peerAt returns the peer with an address, which is made if need be: at worst in place of the longest silent one without a seat.
 func (e *engine) peerAt(address netip.AddrPort) *peer {
 	for _, p := range e.peers {
 		if p.address == address {
@@ -52,7 +55,8 @@ func (e *engine) peerAt(address netip.AddrPort) *peer {
 		}
 	}
 	if len(e.peers) >= maxPeers {
-		return nil
+		strangers := e.where(func(p *peer) bool { return !p.listed() && p != e.host })
+		e.forget(slices.MinFunc(strangers, func(a, b *peer) int { return cmp.Compare(a.heard, b.heard) }), nil)
 	}
 	sender, _ := e.network.sender(address)
 	p := &peer{address: address, sender: sender, index: message.NoIndex, heard: e.now}
@@ -109,7 +113,8 @@ func (e *engine) unseat(p *peer, why error) {
 	e.undelivered = e.undelivered || !p.idle()
 	p.channels = slices.DeleteFunc(p.channels, func(c *channel) bool { return c.protocol != message.Mesh })
 	wasListed := p.listed()
-	if p.seated, p.gone = false, true; wasListed && e.hosting != nil {
+	// A goodbye from an address that has not said who it is comes late, from a station that is forgotten.
+	if p.seated, p.gone = false, p.id != (message.ID{}); wasListed && e.hosting != nil {
 		e.readvertise = true
 		e.hosting.stationsChanged()
 	}

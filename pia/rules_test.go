@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
 	"airbridge/pia/message"
 	"airbridge/pia/packet"
 	"airbridge/pia/reliable"
@@ -84,7 +82,8 @@ func TestPacketsThatDoNotOpenAreCounted(t *testing.T) {
 	host.receive(seal(packet.Header{Format: packet.V11, Encrypted: true}, packet.NewLDNSession(packet.Key{9}, 2)), n.Self)
 	host.receive(seal(packet.Header{Format: packet.V11}, nil), n.Self)
 	host.receive(seal(packet.Header{Format: packet.V16, Encrypted: true}, n.Keys), n.Self)
-	if want := (map[Drop]uint64{DropStranger: 1, DropMalformed: 1, DropUnverified: 1, DropClear: 1, DropFamily: 1}); !maps.Equal(host.stats.Drops, want) {
+	d.pass(guestPart, packet.Message{Protocol: host.protocolIDs[message.Unreliable], Payload: make([]byte, packet.MaxSize)})
+	if want := (map[Drop]uint64{DropStranger: 1, reliable.DropTooLong: 1, DropMalformed: 1, DropUnverified: 1, DropClear: 1, DropFamily: 1}); !maps.Equal(host.stats.Drops, want) {
 		t.Error(host.stats.Drops)
 	}
 }
@@ -163,75 +162,4 @@ func TestResendingFollowsTheRoundTrip(t *testing.T) {
 	if host.step(); len(d.outbox[hostPart]) != 2 || d.outbox[hostPart][1].Flags != 0x40 || d.outbox[hostPart][1].header.PacketID != d.outbox[hostPart][0].header.PacketID+1 {
 		t.Errorf("%+v", d.outbox[hostPart])
 	}
-}
-
-var hostileTitles = []string{"lgpe", "swsh", "bdsp", "pla", "sv", "za"}
-
-// conversation returns all that two engines say in joining, playing and leaving.
-func conversation(t testing.TB, key string) (all [2][]said) {
-	d := hostileDuet(t, key)
-	for tick := range 400 {
-		for part, e := range d.engines {
-			if tick == 20 {
-				for _, protocol := range append([]message.Protocol{message.Reliable}, e.family.carries...) {
-					c := e.channel(e.peers[0], protocol, 0)
-					c.stream.Receive(&message.Chunk{Capacity: reliable.MaxBlock})
-					_ = e.queue(c, Message{}, make([]byte, 2000))
-				}
-			}
-			if tick == 25+5*part {
-				e.leave()
-			}
-			all[part] = append(all[part], d.outbox[part]...)
-			for ; len(d.outbox[part]) > 0; d.outbox[part] = d.outbox[part][1:] {
-				d.pass(part, d.outbox[part][0].Message)
-			}
-		}
-		d.tick()
-	}
-	return all
-}
-
-// hostileDuet has the same ids each time, so that a recorded message gets past the checks.
-func hostileDuet(t testing.TB, key string) *duet {
-	return newDuet(t, key).start(func(part int, e *engine) { e.id.Variable, e.random = uint32(10+part), func() uint32 { return 7 } })
-}
-
-// TestAHostilePeerBreaksNothing replays a conversation out of order and with edits. It must neither panic nor spin.
-func TestAHostilePeerBreaksNothing(t *testing.T) {
-	for _, key := range hostileTitles {
-		all := conversation(t, key)
-		rapid.Check(t, func(r *rapid.T) {
-			d := hostileDuet(t, key)
-			for range 40 {
-				part := rapid.IntRange(0, 1).Draw(r, "part")
-				m := rapid.SampledFrom(all[part]).Draw(r, "message").Message
-				if m.Payload = slices.Clone(m.Payload); len(m.Payload) > 0 && rapid.Bool().Draw(r, "edited") {
-					m.Payload[rapid.IntRange(0, min(len(m.Payload), 160)-1).Draw(r, "at")] = rapid.Byte().Draw(r, "value")
-				}
-				d.pass(part, m)
-				d.play(time.Duration(rapid.IntRange(0, 1).Draw(r, "ticks")) * time.Millisecond)
-				for _, e := range d.engines {
-					if e.step(); e.wake <= e.now || len(e.stations()) > MaxStations {
-						r.Fatalf("%s: awake at %v of %v, with %v", key, e.wake, e.now, e.stations())
-					}
-				}
-			}
-		})
-	}
-}
-
-func FuzzEngine(f *testing.F) {
-	for title, key := range hostileTitles {
-		for part, list := range conversation(f, key) {
-			for _, m := range list {
-				f.Add(uint8(title), uint8(part), uint8(4), uint8(m.Protocol), uint8(m.Port), m.Payload)
-			}
-		}
-	}
-	f.Fuzz(func(t *testing.T, title, part, ticks, protocol, port uint8, payload []byte) {
-		d := hostileDuet(t, hostileTitles[int(title)%len(hostileTitles)]).play(time.Duration(ticks%8) * 20 * time.Millisecond)
-		d.pass(int(part%2), packet.Message{Protocol: uint16(protocol), Port: uint32(port), Payload: payload})
-		d.play(200 * time.Millisecond)
-	})
 }

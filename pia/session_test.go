@@ -272,3 +272,22 @@ func TestGameDataAndPlayersAreAdvertised(t *testing.T) {
 		}
 	})
 }
+
+// TestMoreBlocksThanThereIsRoomFor has them wait their turn.
+func TestMoreBlocksThanThereIsRoomFor(t *testing.T) {
+	inLab(t, []string{lanMode}, func(l *lab) {
+		const blocks = reliable.MaxHeld/reliable.MaxBlock + 2
+		players, block := l.gather(2), noise(reliable.MaxBlock)
+		for port := range uint8(blocks) {
+			players[0].send(pia.Message{Station: 1, Protocol: message.Bulk, Port: port, Payload: block})
+		}
+		for range blocks {
+			if m := players[1].expect(pia.Received).Message; !bytes.Equal(m.Payload, block) {
+				l.Errorf("port %d: %d bytes", m.Port, len(m.Payload))
+			}
+		}
+		if l.check(players[0].Flush(l.Context())); players[1].Stats().Drops[reliable.DropNoRoom] == 0 {
+			l.Error("there was room for all")
+		}
+	})
+}

@@ -40,10 +40,8 @@ func (e *engine) adopt(table []seatEntry) []*peer {
 	e.index, e.seated = own.index, true
 	peers := make([]*peer, len(table))
 	for i, line := range table {
-		if &table[i] == own {
-			continue
-		}
-		if peers[i] = e.peerAt(line.address); peers[i] != nil {
+		if &table[i] != own {
+			peers[i] = e.peerAt(line.address)
 			e.identify(peers[i], line.id)
 			peers[i].index = line.index
 		}

@@ -128,10 +128,10 @@ func (c *cast) stage(d *duet) {
 	d.place([2]netip.AddrPort{cmp.Or(c.actors[0].address, d.networks[0].Self), cmp.Or(c.actors[1].address, d.networks[1].Self)})
 	for part := range d.networks {
 		n := &d.networks[part]
-		if n.ID, n.AppVersion = c.networkID, cmp.Or(c.appVersion, n.AppVersion); c.lan {
-			n.LAN = new(packet.Session5)
-			n.Keys = packet.DeriveLANSession(packet.Key{}, packet.KeyParameter{})
-		}
+		n.ID, n.AppVersion = c.networkID, cmp.Or(c.appVersion, n.AppVersion)
+	}
+	if c.lan {
+		d.inLANMode()
 	}
 	d.start(func(part int, e *engine) {
 		a := &c.actors[part]

@@ -47,6 +47,8 @@ func Join(subnet Subnet, found Sighting) (pia.Transport, error) {
 	switch err, s := Check(found.Title, true), found.Session5; {
 	case err != nil:
 		return nil, err
+	case !subnet.Holds(s.Host.Addr()):
+		return nil, fmt.Errorf("%w: no machine of the subnet can have the host's address, %v", pia.ErrInvalid, s.Host.Addr())
 	case !s.Opened:
 		return nil, ldn.ErrRefused
 	case s.Participants >= s.MaxParticipants:

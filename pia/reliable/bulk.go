@@ -29,6 +29,9 @@ type bulkBlock struct {
 
 // Bulk moves blocks both ways between two stations of family 4, on one port. Its zero value is ready.
 type Bulk struct {
+	// Allowance is the peer's.
+	Allowance *Allowance
+
 	sequence, peerSequence uint16
 	heard                  bool
 
@@ -66,12 +69,16 @@ func (b *Bulk) Receive(p *message.BulkPiece, deliver func([]byte)) Drop {
 			return DropTooLong
 		}
 		if a := b.announced; a == nil || a.Total != p.Total || a.ChunkSize != p.ChunkSize {
-			b.announced, b.block, b.next, b.early = new(*p), nil, 0, map[uint32][]byte{}
+			if b.discard(); !b.Allowance.take(int(p.Total)) {
+				return DropNoRoom
+			}
+			b.announced, b.next, b.early = new(*p), 0, map[uint32][]byte{}
 		}
 	case message.BulkFragment:
 		return b.take(p, deliver)
 	case message.BulkDone:
-		b.announced, b.block, b.early, b.owesAck, b.owesEnd = nil, nil, nil, false, true
+		b.discard()
+		b.owesEnd = true
 	case message.BulkAck:
 		return b.acknowledge(p)
 	case message.BulkDoneAck:
@@ -82,6 +89,14 @@ func (b *Bulk) Receive(p *message.BulkPiece, deliver func([]byte)) Drop {
 		return DropMalformed
 	}
 	return ""
+}
+
+// discard lets go of the peer's block.
+func (b *Bulk) discard() {
+	if b.announced != nil {
+		b.Allowance.give(int(b.announced.Total))
+	}
+	b.announced, b.block, b.early, b.owesAck = nil, nil, nil, false
 }
 
 func (b *Bulk) take(p *message.BulkPiece, deliver func([]byte)) Drop {

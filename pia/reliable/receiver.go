@@ -17,8 +17,9 @@ type held struct {
 // Receiver is the half of a window that puts one station's segments in order, and joins them into messages.
 type Receiver struct {
 	numbering
-	opened bool
-	stream uint8
+	allowance *Allowance
+	opened    bool
+	stream    uint8
 	// base is the first id that has not arrived.
 	base uint32
 	// early is by id, and is made when it is first needed.
@@ -93,6 +94,9 @@ func (r *Receiver) take(s *message.Segment, deliver func([]byte)) Drop {
 	if ahead == 0 {
 		return cmp.Or(r.step(h, deliver), r.skipTo(r.base, deliver))
 	}
+	if !r.allowance.take(len(h.data)) {
+		return DropNoRoom
+	}
 	if r.early == nil {
 		r.early = new([MaxWindow]held)
 	}
@@ -108,6 +112,7 @@ func (r *Receiver) skipTo(id uint32, deliver func([]byte)) (drop Drop) {
 		var h held
 		if r.early != nil {
 			h, r.early[r.base%MaxWindow] = r.early[r.base%MaxWindow], held{}
+			r.allowance.give(len(h.data))
 		}
 		if drop = cmp.Or(r.step(h, deliver), drop); steps == MaxWindow && r.ahead(id, r.base) > 0 {
 			r.base = id // Nothing is held this far on.

@@ -18,6 +18,8 @@ const (
 	MaxBlock = 1 << 20
 	// MaxWindow is the most segments that may be unacknowledged: as many as an acknowledgement can speak of.
 	MaxWindow = message.MaskSize
+	// MaxHeld is the most that an Allowance grants.
+	MaxHeld = 4 * MaxBlock
 	// maxQueue is how many segments may wait before a sender is full.
 	maxQueue = 512
 )
@@ -40,6 +42,7 @@ const (
 	DropReset      Drop = "reset"
 	DropIncomplete Drop = "incomplete message"
 	DropTooLong    Drop = "too long"
+	DropNoRoom     Drop = "no room"
 	DropUnasked    Drop = "block not asked for"
 )
 

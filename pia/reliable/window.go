@@ -32,6 +32,8 @@ type Config struct {
 	// at least Slots entries.
 	Broadcast   bool
 	Bits, Slots int
+	// Allowance is the peer's.
+	Allowance *Allowance
 }
 
 // outgoing is a segment that is yet to be acknowledged.
@@ -66,7 +68,7 @@ type Window struct {
 // NewWindow returns a window that has carried nothing.
 func NewWindow(config Config) *Window {
 	w := &Window{config: config, in: *NewReceiver(config.Family), resendAt: Never, ackAt: Never}
-	w.oldest = w.in.first
+	w.oldest, w.in.allowance = w.in.first, config.Allowance
 	switch {
 	case config.Broadcast && config.Family == packet.V4:
 		w.segment.Destinations = []uint64{config.Peer.Constant}

@@ -46,7 +46,10 @@ func TestAnyMishapsDeliverOnceAndInOrder(t *testing.T) {
 		family := rapid.SampledFrom(families).Draw(t, "family")
 		windows := pair(family, rapid.IntRange(1, MaxWindow).Draw(t, "size"), family != packet.V3 && rapid.Bool().Draw(t, "broadcast"))
 		var sent, got, flying [2][][]byte
+		used := MaxHeld - rapid.SampledFrom([]int{0, 3000, MaxHeld}).Draw(t, "room")
+		allowance := &Allowance{used}
 		for side, w := range windows {
+			w.in.allowance = allowance
 			for i, size := range rapid.SliceOfN(rapid.IntRange(0, 5000), 0, 20).Draw(t, "sizes") {
 				sent[side] = append(sent[side], bytes.Repeat([]byte{byte(i)}, size))
 				w.Send(sent[side][i], size%2 == 0)
@@ -76,6 +79,9 @@ func TestAnyMishapsDeliverOnceAndInOrder(t *testing.T) {
 			if !slices.EqualFunc(sent[side], got[side], bytes.Equal) || !windows[side].Idle() {
 				t.Fatalf("%d of %d messages", len(got[side]), len(sent[side]))
 			}
+		}
+		if allowance.held != used {
+			t.Fatalf("%d bytes were never given back", allowance.held-used)
 		}
 	})
 }
@@ -152,6 +158,33 @@ func TestOnlyWhatIsMissingIsSentAgain(t *testing.T) {
 	receive(windows[0], flush(windows[1], 0)[0])
 	if len(sent) != 6 || len(flush(windows[0], time.Millisecond)) != 1 || len(flush(windows[0], 50*time.Millisecond)) != 2 {
 		t.Error("want six segments, then one more, then the two that were lost")
+	}
+}
+
+// TestAnAcknowledgementOfAGap takes its figures from Scarlet's.
+func TestAnAcknowledgementOfAGap(t *testing.T) {
+	windows := pair(packet.V11, 16, false)
+	for range 16 {
+		windows[0].Send(nil, false)
+	}
+	for _, payload := range slices.Delete(flush(windows[0], 0), 4, 6) {
+		receive(windows[1], payload)
+	}
+	if ack := windows[1].ackSegment().Acks[0]; ack.ID != 5 || ack.Mask != [16]byte{0xfe, 0x07} {
+		t.Errorf("%+v", ack)
+	}
+}
+
+// TestStaleEntriesAreNotRead fills all but the first of family 4's with an id that would retire what has not arrived.
+func TestStaleEntriesAreNotRead(t *testing.T) {
+	w := pair(packet.V4, 8, false)[1]
+	w.Send(nil, false)
+	w.Send(nil, false)
+	flush(w, 0)
+	acks := slices.Repeat([]message.Ack{{ID: 3}}, message.Family4Acks)
+	acks[0].ID = 2
+	if w.Receive(&message.Segment{Acks: acks}, 0, nil); len(w.queue) != 1 {
+		t.Errorf("%d are left", len(w.queue))
 	}
 }
 
