@@ -108,7 +108,8 @@ const (
 
 func appendRecord(t testing.TB, script []byte, l line) []byte {
 	p := packet.Packet{Header: l.header, Messages: []packet.Message{l.Message}}
-	if p.Encrypted = false; len(l.Payload) > 150 {
+	// Messages that were bundled have the same packet id.
+	if p.Encrypted, p.PacketID = false, 0; len(l.Payload) > 150 {
 		p.Flags |= packet.FlagCompressed
 	}
 	b, err := new(packet.Codec).Seal(nil, &p, nil, packet.Sender{})
@@ -141,6 +142,23 @@ func (d *duet) perform(script []byte) {
 		}
 		if how&thenPlay != 0 {
 			d.play(time.Millisecond)
+		}
+	}
+}
+
+// TestAScriptReachesTheEngines keeps FuzzEngine honest: a recorded conversation alone gives both their seats.
+func TestAScriptReachesTheEngines(t *testing.T) {
+	for _, key := range hostileTitles {
+		var script []byte
+		for _, l := range hostileDuet(t, key).converse(false, 255) {
+			script = appendRecord(t, script, l)
+		}
+		d := hostileDuet(t, key)
+		d.perform(script)
+		for part, e := range d.engines {
+			if len(e.events) < 2 || e.events[0].Kind != Joined || e.events[1].Kind != Received {
+				t.Errorf("%s, part %d: %+v, %v", key, part, e.events, e.stats)
+			}
 		}
 	}
 }

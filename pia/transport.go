@@ -23,7 +23,7 @@ type Transport interface {
 	Sockets() []ldn.Socket
 	// Network returns the network as it is now.
 	Network() Network
-	// Changes yields the network as it is now and after each change, until ctx or the transport ends.
+	// Changes yields the network as it is now and after each change, until ctx ends, or the link under the transport.
 	Changes(ctx context.Context) iter.Seq[Network]
 	// Advertise tells a host's searchers of its stations, itself first, and of the game's own application data.
 	Advertise(stations []Station, gameData []byte) error

@@ -48,8 +48,10 @@ func TestAFloodOfSessionsStaysUnderItsCap(t *testing.T) {
 		})
 		heaptest.Cap(t, 1<<20, func() {
 			go func() {
-				for range lan.Watch(t.Context(), wire.Subnet(otherMachine), title("swsh")) {
-					found++
+				for news, err := range lan.Watch(t.Context(), wire.Subnet(otherMachine), title("swsh")) {
+					if !must(news, err).Gone {
+						found++
+					}
 				}
 			}()
 			time.Sleep(4 * lan.BrowsePeriod)

@@ -15,7 +15,6 @@ const (
 	// FlagCompressed says that the packet's messages are one zstd frame.
 	FlagCompressed = 1 << iota
 	FlagSkipDestinationCheck
-	FlagSkipConnectionCheck
 )
 
 // Header is a packet's header. A field that its format lacks is zero.

@@ -112,6 +112,12 @@ func TestPia57UsesTheGameKeyItself(t *testing.T) {
 	}
 }
 
+func TestAKeyParameterWrapsWithoutCarry(t *testing.T) {
+	if key := (Key{1}); key.LANKey(KeyParameter{30: 7, 31: 0xff}) != key.hmac([]byte{30: 7, 31: 0}) {
+		t.Error("the last byte has carried")
+	}
+}
+
 func TestNameInUTF16(t *testing.T) {
 	same(t, "Aゲa", Name{UTF16, "A\x00\xb2\x30a"}.String())
 }
