@@ -92,7 +92,7 @@ func TestAnotherGuestsAndTheHostsLastPacketsCome(t *testing.T) {
 	})
 }
 
-// Ryujinx does not tell its game that a host has hung up.
+// Ryujinx does not tell its game that a host has hung up, and ldn_mitm may be one table behind.
 func TestTheLastTableShowsTheEnd(t *testing.T) {
 	for gone, end := range map[netip.Addr]func(ldn.Hosted) error{
 		hostAddr: ldn.Hosted.Close, peerAddr: func(h ldn.Hosted) error { return h.Kick(joiner(peerAddr).MAC) },
@@ -101,12 +101,15 @@ func TestTheLastTableShowsTheEnd(t *testing.T) {
 			h := l.host(mitm.Config{}, "Host")
 			conn := l.dial(peerAddr, mitm.ConnectPacket(joiner(peerAddr)))
 			time.AfterFunc(time.Second, func() { _ = end(h) })
-			var last ldn.Network
+			told := 0
 			for n, err := mitm.ReadTable(conn); err == nil; n, err = mitm.ReadTable(conn) {
-				last = n
+				if _, listed := n.ByAddr(gone); !listed && len(n.Members) == 1 {
+					told++
+					time.Sleep(300 * time.Millisecond) // The machine is busy.
+				}
 			}
-			if _, listed := last.ByAddr(gone); listed || len(last.Members) != 1 {
-				t.Errorf("%s should be gone: %+v", gone, last.Members)
+			if told != 2 {
+				t.Errorf("it is told %d times that %s has gone", told, gone)
 			}
 		})
 	}

@@ -11,6 +11,9 @@ import (
 	"airbridge/ldn"
 )
 
+// farewellPatience is how long a peer that has lost its seat may take to read that.
+const farewellPatience = time.Second
+
 // keepInformed sends a guest the table after each change, until it hangs up or loses its seat. States that are stale
 // by their turn are skipped. The last is sent twice, for a peer that has fallen one behind all the same.
 func (h *host) keepInformed(ctx context.Context, conn net.Conn, seat *ldn.Guest) {
@@ -25,8 +28,8 @@ func (h *host) keepInformed(ctx context.Context, conn net.Conn, seat *ldn.Guest)
 		time.Sleep(syncSpacing)
 		return err == nil
 	}
-	// A peer that has stopped reading must not hold up the end of its seat.
-	defer context.AfterFunc(seat, func() { time.AfterFunc(3*syncSpacing, func() { conn.Close() }) })()
+	// A peer that has stopped reading must not hold up the end of its seat for long.
+	defer context.AfterFunc(seat, func() { time.AfterFunc(farewellPatience, func() { conn.Close() }) })()
 
 	var last []byte
 	for range h.Changes(seated) {
@@ -46,8 +49,8 @@ func (h *host) keepInformed(ctx context.Context, conn net.Conn, seat *ldn.Guest)
 		}
 	}
 	<-seated.Done()
-	if ctx.Err() == nil {
-		send(farewell(h.Seating(), seat))
+	if last = farewell(h.Seating(), seat); ctx.Err() == nil && send(last) {
+		send(last)
 	}
 }
 
