@@ -47,7 +47,7 @@ func (m *Mirror) candidates(ctx context.Context) (list []candidate) {
 		seen[i] = slices.DeleteFunc(slices.Clone(s.inRange), func(in ldn.Sighting) bool { return in.Err != nil || in.Network.Air.BSSID == s.air.BSSID })
 		s.mu.Unlock()
 		for _, sighting := range seen[i] {
-			m.trace(s, &sighting.Network)
+			m.trace(s, &sighting.Network, seen[i])
 		}
 	}
 	current := m.current.Load()
@@ -87,8 +87,9 @@ func precedence(a, b candidate) int {
 }
 
 // trace records where a network is seen. Its origin is where it was seen first, unless it turns up with its host's own
-// MAC for a BSSID, as no mirror of ours has.
-func (m *Mirror) trace(s *side, n *ldn.Network) {
+// MAC for a BSSID, as no mirror of ours has. On the same side, one that outlasts the origin succeeds it: a bridge that
+// is started again has another BSSID, whereas a mirror of the origin ends with it.
+func (m *Mirror) trace(s *side, n *ldn.Network, beside ldn.Sightings) {
 	key := keyOf(n)
 	o := m.origins[key]
 	if o == nil && len(m.origins) >= maxOrigins {
@@ -96,9 +97,13 @@ func (m *Mirror) trace(s *side, n *ldn.Network) {
 			return m.origins[a].lastSeen.Compare(m.origins[b].lastSeen)
 		}))
 	}
-	if o == nil || o.bssid != key.host && n.Air.BSSID == key.host {
+	isOrigin := func(in ldn.Sighting) bool { return keyOf(&in.Network) == key && in.Network.Air.BSSID == o.bssid }
+	if o == nil || o.bssid != key.host && n.Air.BSSID == key.host ||
+		o.side == s && time.Since(o.lastSeen) > afterlife && !slices.ContainsFunc(beside, isOrigin) {
 		o = &origin{side: s, bssid: n.Air.BSSID}
 		m.origins[key] = o
 	}
-	o.lastSeen = time.Now()
+	if o.side == s && o.bssid == n.Air.BSSID {
+		o.lastSeen = time.Now()
+	}
 }
