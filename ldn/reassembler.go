@@ -11,7 +11,8 @@ import (
 	"github.com/gopacket/gopacket/layers"
 )
 
-// Limits on the fragments that a Reassembler holds. Past the first, it forgets them all.
+// Limits on the fragments that a Reassembler holds. Past the first, it forgets them all. One that is longer than the MTU,
+// as in a capture of loopback, counts as several.
 const (
 	maxFragments = 1024
 	fragmentLife = 30 * time.Second
@@ -80,7 +81,8 @@ func (r *Reassembler) addFragment(packet Packet, now time.Time) []byte {
 	}
 	id, kept := datagramID{packet.Source, packet.Destination, r.ip.Id}, new(layers.IPv4)
 	_ = kept.DecodeFromBytes(slices.Clone(packet.Bytes), gopacket.NilDecodeFeedback) // The same bytes have just been decoded.
-	r.partial[id], r.held = progress{r.partial[id].fragments + 1, now}, r.held+1
+	weight := (len(packet.Bytes) + MTU - 1) / MTU
+	r.partial[id], r.held = progress{r.partial[id].fragments + weight, now}, r.held+weight
 	whole, err := r.fragments.DefragIPv4WithTimestamp(kept, now)
 	if err != nil || whole == nil {
 		return nil

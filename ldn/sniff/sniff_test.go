@@ -18,6 +18,7 @@ import (
 	"airbridge/ldn/sniff/snifftest"
 	"airbridge/ldn/titles"
 	"airbridge/radio/dot11"
+	"airbridge/radio/heaptest"
 	"airbridge/radio/pcap"
 )
 
@@ -269,11 +270,17 @@ func TestACounterThatComesRoundMakesNoCopy(t *testing.T) {
 func TestTablesAreBounded(t *testing.T) {
 	n, d := network(1, "one"), NewDecoder(testConfig, new(transcript))
 	d.Add(snifftest.Packet(1, n.Advertisement()))
-	for range 3 * MaxHosts {
-		for _, bssid := range []ldn.MAC{n.Air.BSSID, dot11.RandomMAC()} {
-			d.Add(snifftest.Packet(1, dot11.Frame{Header: dot11.Header{Kind: dot11.Null, Transmitter: dot11.RandomMAC(), Address3: bssid}}))
+	heaptest.Cap(t, MaxBacklogBytes*5/4, func() {
+		for range 10 * MaxHosts {
+			for _, bssid := range []ldn.MAC{n.Air.BSSID, dot11.RandomMAC()} {
+				d.Add(snifftest.Packet(1, dot11.Frame{Header: dot11.Header{Kind: dot11.Null, Transmitter: dot11.RandomMAC(), Address3: bssid}}))
+			}
 		}
-	}
+		waiting := snifftest.Packet(1, network(2, "two").Say(0, make([]byte, ldn.MaxPayload)))
+		for range 3 * MaxBacklogBytes / ldn.MaxPayload {
+			d.Add(waiting)
+		}
+	})
 	if h := d.hosts[n.Air.BSSID]; len(d.hosts) > MaxHosts || h == nil || len(h.current().sequences) > maxFlows {
 		t.Errorf("%d hosts, and ours is %+v", len(d.hosts), h)
 	}

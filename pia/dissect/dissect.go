@@ -59,8 +59,9 @@ type Dissector struct {
 	codec       packet.Codec
 	networks    map[ldn.ID]*lock
 	wire        wire
-	// flows are the reliable channels that Explain follows.
+	// flows are the reliable channels that Explain follows, and held is the sum of what they hold.
 	flows map[flowKey]*flow
+	held  int
 
 	datagram Datagram
 	header   packet.Header

@@ -11,8 +11,11 @@ import (
 	"airbridge/pia/reliable"
 )
 
-// MaxFlows is the most reliable channels that are followed. Past it, they start again.
-const MaxFlows = 256
+// The most reliable channels that are followed, and bytes of their unfinished messages. Past either, they start again.
+const (
+	MaxFlows = 256
+	MaxHeld  = 16 << 20
+)
 
 // Meaning is what one of a packet's messages says. It is zero for a message that is only the game's.
 type Meaning struct {
@@ -41,6 +44,8 @@ type flow struct {
 	bulk   reliable.Bulk
 }
 
+func (f *flow) held() int { return f.window.Held() + f.stream.Held() + f.bulk.Held() }
+
 // Explain reads a message of the latest datagram. To join reliable messages, it must be given each once, in the capture's order.
 func (d *Dissector) Explain(network *ldn.Network, datagram *Datagram, m *packet.Message) (meaning Meaning) {
 	dialect := message.Dialect{Family: datagram.Header.Format}
@@ -65,30 +70,40 @@ func (d *Dissector) Explain(network *ldn.Network, datagram *Datagram, m *packet.
 	switch parsed := parsed.(type) {
 	case *message.MeshJoin, *message.SessionJoin:
 		// A joiner's streams begin anew, whoever had its address before.
-		maps.DeleteFunc(d.flows, func(k flowKey, _ *flow) bool {
-			return k.session == key.session && (k.source == key.source || k.destination == key.source)
+		maps.DeleteFunc(d.flows, func(k flowKey, f *flow) bool {
+			ends := k.session == key.session && (k.source == key.source || k.destination == key.source)
+			if ends {
+				d.held -= f.held()
+			}
+			return ends
 		})
 	case *message.BulkPiece:
-		d.flow(key, dialect).bulk.Receive(parsed, complete)
+		d.follow(key, dialect, func(f *flow) { f.bulk.Receive(parsed, complete) })
 	case *message.Segment:
 		if protocol == message.Reliable {
 			key.recipient = uint64(datagram.Header.Destination) | m.Destination<<32
 		}
 		if protocol != message.Mesh {
-			d.flow(key, dialect).overhear(dialect, protocol, parsed, complete)
+			d.follow(key, dialect, func(f *flow) { f.overhear(dialect, protocol, parsed, complete) })
 		}
 	}
 	return meaning
 }
 
-func (d *Dissector) flow(key flowKey, dialect message.Dialect) *flow {
-	if d.flows[key] == nil {
-		if len(d.flows) >= MaxFlows {
-			clear(d.flows)
-		}
-		d.flows[key] = &flow{window: reliable.NewReceiver(dialect.Family)}
+// follow has a channel hear something, within the limits.
+func (d *Dissector) follow(key flowKey, dialect message.Dialect, hear func(*flow)) {
+	f := d.flows[key]
+	if f == nil && len(d.flows) >= MaxFlows || d.held > MaxHeld {
+		clear(d.flows)
+		f, d.held = nil, 0
 	}
-	return d.flows[key]
+	if f == nil {
+		f = &flow{window: reliable.NewReceiver(dialect.Family)}
+		d.flows[key] = f
+	}
+	d.held -= f.held()
+	hear(f)
+	d.held += f.held()
 }
 
 func (f *flow) overhear(dialect message.Dialect, protocol message.Protocol, s *message.Segment, complete func([]byte)) {

@@ -12,6 +12,7 @@ import (
 	"airbridge/pia/message"
 	"airbridge/pia/packet"
 	"airbridge/pia/reliable"
+	"airbridge/radio/heaptest"
 )
 
 // overheard returns what some messages from one station complete.
@@ -50,6 +51,23 @@ func TestReliableMessagesAreJoinedInSequenceOrder(t *testing.T) {
 		if got := overheard(d, family, message.Reliable, s...); len(got) != 3 {
 			t.Errorf("%v: %d messages after a new join", family, len(got))
 		}
+	}
+}
+
+func TestUnfinishedMessagesAreHeldWithinALimit(t *testing.T) {
+	d, dialect := New(Config{}), message.Dialect{Family: packet.V9}
+	id, _ := dialect.ID(message.Reliable)
+	datagram, data := &Datagram{Header: &packet.Header{Format: packet.V9}}, make([]byte, 1400)
+	heaptest.Cap(t, MaxHeld*5/4, func() {
+		for port := range uint32(MaxFlows - 1) {
+			for sequence := uint32(2); sequence < reliable.MaxWindow; sequence++ { // The first never comes.
+				s := &message.Segment{Flags: message.FlagData, Sequence: sequence, Pending: 1, Data: data}
+				d.Explain(nil, datagram, &packet.Message{Protocol: id, Port: port + 1, Payload: dialect.Append(nil, s)})
+			}
+		}
+	})
+	if got := overheard(d, packet.V9, message.Reliable, segments(packet.V9, make([]byte, 5000))...); len(got) != 1 {
+		t.Errorf("%d messages afterwards", len(got))
 	}
 }
 

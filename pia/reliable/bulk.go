@@ -91,6 +91,14 @@ func (b *Bulk) Receive(p *message.BulkPiece, deliver func([]byte)) Drop {
 	return ""
 }
 
+// Held returns the size of the block that the peer has announced.
+func (b *Bulk) Held() int {
+	if b.announced == nil {
+		return 0
+	}
+	return int(b.announced.Total)
+}
+
 // discard lets go of the peer's block.
 func (b *Bulk) discard() {
 	if b.announced != nil {

@@ -104,6 +104,15 @@ func (r *Receiver) take(s *message.Segment, deliver func([]byte)) Drop {
 	return ""
 }
 
+// Held returns the bytes of messages that are not yet passed on.
+func (r *Receiver) Held() int {
+	size := len(r.whole)
+	for i := 0; r.early != nil && i < MaxWindow; i++ {
+		size += len(r.early[i].data)
+	}
+	return size
+}
+
 func (r *Receiver) holds(id uint32) bool { return r.early != nil && r.early[id%MaxWindow].present }
 
 // skipTo counts the ids before one as received, and moves on over all that is held.

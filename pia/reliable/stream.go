@@ -87,6 +87,9 @@ func (s *Stream) Receive(c *message.Chunk) (o Outcome) {
 	return o
 }
 
+// Held returns the bytes of the block so far.
+func (s *Stream) Held() int { return len(s.block) }
+
 func (s *Stream) extend(c *message.Chunk) (o Outcome) {
 	if s.ours == nil || s.ours.Transfer != c.Transfer {
 		return Outcome{Drop: DropUnasked}
