@@ -5,10 +5,10 @@ import (
 	"runtime"
 	"testing"
 
-	"airbridge/pia/internal/heaptest"
 	"airbridge/pia/message"
 	"airbridge/pia/packet"
 	"airbridge/pia/reliable"
+	"airbridge/radio/heaptest"
 )
 
 const (

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"airbridge/radio/heaptest"
 	"airbridge/sunrise"
 	"airbridge/sunrise/bap"
 	"airbridge/sunrise/internal/fixture"
@@ -76,7 +77,7 @@ func TestAFloodOfStrangers(t *testing.T) {
 				config.Certificate = certificate(t)
 			}
 			inLab(t, config, func(l *lab) {
-				fixture.Keeps(l, links*100, func() {
+				heaptest.Cap(l, (links*100)<<10, func() {
 					for i := range 10 * links {
 						conn, err := l.network.From(fmt.Sprintf("2001:db8:%x::1", i))(l.Context(), "", "")
 						fixture.Check(l, err)
@@ -93,7 +94,7 @@ func TestAFloodOfStrangers(t *testing.T) {
 func TestAFloodOfAUsersLinks(t *testing.T) {
 	inLab(t, sunrise.Config{}, func(l *lab) {
 		most, held := sunrise.DefaultLimits().LinksPerGuest, 0
-		fixture.Keeps(l, 768, func() {
+		heaptest.Cap(l, most*80<<10, func() {
 			for i := range 10 * most {
 				if c, err := l.remote("ann", fmt.Sprint("10.0.0.", i)).Dial(l.Context(), nil); err == nil {
 					l.Cleanup(c.Close)
@@ -119,7 +120,7 @@ func TestAFloodOfTokens(t *testing.T) {
 			fixture.Settle()
 		}
 		signOn("ann")
-		fixture.Keeps(l, 160, func() {
+		heaptest.Cap(l, 160<<10, func() {
 			for i := range 16 {
 				signOn("ann")
 				signOn(fmt.Sprint(i)) // As when a room is given one invite after another.
@@ -133,7 +134,7 @@ func TestAFloodOfPushes(t *testing.T) {
 	for service, closes := range map[bap.Service]bool{flood: true, offer: false} {
 		inLab(t, sunrise.Config{}, func(l *lab) {
 			r := l.greeted(l.signOn())
-			fixture.Keeps(l, 512, func() {
+			heaptest.Cap(l, 512<<10, func() {
 				r.send(r.sealed(service, nil))
 				synctest.Wait()
 			})

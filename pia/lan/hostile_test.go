@@ -11,11 +11,11 @@ import (
 
 	"airbridge/ldn"
 	"airbridge/pia"
-	"airbridge/pia/internal/heaptest"
 	"airbridge/pia/lan"
 	"airbridge/pia/lan/lantest"
 	"airbridge/pia/message"
 	"airbridge/pia/packet"
+	"airbridge/radio/heaptest"
 )
 
 const hostMachine, otherMachine = "10.0.0.1/16", "10.0.0.2/16"

@@ -6,8 +6,8 @@ import (
 	"testing"
 )
 
-// Cap fails a test if a flood leaves more than so many bytes in use, goroutines' stacks included.
-// What is flooded must be in use afterwards.
+// Cap fails a test if a flood leaves more than so many bytes in use, goroutines' stacks included. No other test may run
+// meanwhile, and what is flooded must be in use afterwards.
 func Cap(t testing.TB, most int, flood func()) {
 	t.Helper()
 	before := inUse()
@@ -23,5 +23,6 @@ func inUse() int {
 	runtime.GC()
 	runtime.GC() // The second empties the pools.
 	runtime.ReadMemStats(&stats)
-	return int(stats.HeapAlloc + stats.StackInuse)
+	const stack = 8 << 10 // The true figure moves in steps that are larger than some caps.
+	return int(stats.HeapAlloc) + stack*runtime.NumGoroutine()
 }

@@ -3,7 +3,7 @@ package queuez_test
 import (
 	"testing"
 
-	"airbridge/sunrise/internal/fixture"
+	"airbridge/radio/heaptest"
 	"airbridge/sunrise/queuez"
 )
 
@@ -18,7 +18,7 @@ func TestAFloodOfAReplica(t *testing.T) {
 		for i := range objects {
 			objects[i] = queuez.Object{Ref: queuez.Ref{Key: queuez.SOID(i)}, Encoding: queuez.Packed, Payload: []byte{1}}
 		}
-		fixture.Keeps(t, queuez.MaxReplicaSize>>10, func() {
+		heaptest.Cap(t, queuez.MaxReplicaSize, func() {
 			for root := range c.families {
 				if r.Apply(queuez.Update{Family: queuez.Family{Root: queuez.SOID(root)}, Full: true, Objects: objects}) == nil {
 					taken++

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"airbridge/radio/heaptest"
 	"airbridge/sunrise/internal/fixture"
 )
 
@@ -169,7 +170,7 @@ func TestAFloodOfAddresses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, group := New(nil), new(Group)
 		a, b := r.party(t, group, 1), r.party(t, group, 2)
-		fixture.Keeps(t, 32, func() {
+		heaptest.Cap(t, 32<<10, func() {
 			for port := range uint16(2000) {
 				time.Sleep(time.Millisecond)
 				a.addr = netip.AddrPortFrom(a.addr.Addr(), port)

@@ -17,6 +17,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"airbridge/radio/heaptest"
 	"airbridge/sunrise"
 	"airbridge/sunrise/bap"
 	"airbridge/sunrise/internal/fixture"
@@ -159,7 +160,7 @@ func TestAPlaceIsOnlyItsTicketsAndExpires(t *testing.T) {
 
 func TestAFloodOfSites(t *testing.T) {
 	inLab(t, storeInMemory(t), func(l *lab) {
-		fixture.Keeps(l, 1024, func() {
+		heaptest.Cap(l, 1024<<10, func() {
 			for i := range byte(10 * MaxSites) {
 				if _, err := l.enter(evesRoom, i, new(ear)); errors.Is(err, ErrRoomFull) != (i >= MaxSites) {
 					l.Fatal(i, err)
@@ -185,7 +186,7 @@ func TestAFloodOfRooms(t *testing.T) {
 			l.Error(lines, "lines were logged")
 		}
 		fixture.Settle()
-		fixture.Keeps(l, 192, func() {
+		heaptest.Cap(l, 192<<10, func() {
 			for i := 1; i < 10*MaxRoomsPerUser; i++ {
 				_, err := Manage(l.Context(), c, Order{Create, store.Name(fmt.Sprint("r", i)), Lock{byte(i), byte(i >> 8)}})
 				if errors.Is(err, ErrTooMany) != (i >= MaxRoomsPerUser) {
@@ -216,7 +217,7 @@ func TestAFloodAtASiteThatDoesNotRead(t *testing.T) {
 		datagram := func(to byte) []byte {
 			return append(relay.AppendHeader(nil, relay.ID{to}, relay.ID{3}), make([]byte, 1000)...)
 		}
-		fixture.Keeps(l, 512, func() {
+		heaptest.Cap(l, 512<<10, func() {
 			for range 1000 {
 				sender.Signal(relay.ID{1}, make([]byte, MaxSignal))
 				sender.Forward(datagram(1))

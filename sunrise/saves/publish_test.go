@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"airbridge/radio/heaptest"
 	"airbridge/radio/testvec"
 	"airbridge/sunrise/account"
 	"airbridge/sunrise/bap"
@@ -174,7 +175,7 @@ func TestAFloodOfSubscriptions(t *testing.T) {
 			fixture.Settle()
 		}
 		subscribe(0, 200)
-		fixture.Keeps(t, 128, func() {
+		heaptest.Cap(t, 128<<10, func() {
 			for i := 0; i < 4000; i += 200 {
 				subscribe(i, i+200)
 			}
