@@ -2,6 +2,8 @@ package radio
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,6 +16,9 @@ type AP struct {
 	gate    APHandler
 	kernel  KernelAP // nil under Raw
 	started time.Time
+	// roster is held, before mu, while a station is entered, authorized or removed. The kernel takes tens of
+	// milliseconds over that, which packets must not wait for.
+	roster sync.Mutex
 
 	stopBeacons context.CancelFunc
 	beaconing   sync.WaitGroup
@@ -58,14 +63,15 @@ func (a *AP) Announce(body []byte) error {
 
 // Authorize lets a station send and receive packets of every type. It does nothing for a station that has gone.
 func (a *AP) Authorize(station dot11.MAC) error {
+	a.roster.Lock()
+	defer a.roster.Unlock()
 	a.mu.Lock()
-	defer a.mu.Unlock()
 	p := a.peers[station]
-	if p == nil {
-		return nil
+	if p != nil {
+		p.authorized = true
 	}
-	p.authorized = true
-	if a.kernel == nil {
+	a.mu.Unlock()
+	if p == nil || a.kernel == nil {
 		return nil
 	}
 	return a.kernel.Authorize(station)
@@ -88,11 +94,7 @@ func (a *AP) Send(packet dot11.Ethernet) error {
 }
 
 // Remove deauthenticates a station and forgets it. The handler is not told.
-func (a *AP) Remove(station dot11.MAC) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.expel(station, dot11.ReasonUnspecified)
-}
+func (a *AP) Remove(station dot11.MAC) { a.forget(station, dot11.ReasonUnspecified) }
 
 // Close deauthenticates every station, stops transmitting and frees the card.
 func (a *AP) Close() error { return a.closing() }
@@ -100,14 +102,14 @@ func (a *AP) Close() error { return a.closing() }
 func (a *AP) stop() error {
 	a.ready.Store(false)
 	a.mu.Lock()
-	occupied := len(a.peers) > 0
-	for station := range a.peers {
-		a.expel(station, dot11.ReasonLeaving)
-	}
+	stations := slices.Collect(maps.Keys(a.peers))
 	a.mu.Unlock()
+	for _, station := range stations {
+		a.forget(station, dot11.ReasonLeaving)
+	}
 	a.stopBeacons()
 	a.beaconing.Wait()
-	if occupied {
+	if len(stations) > 0 {
 		time.Sleep(DrainTime)
 	}
 	return a.close()

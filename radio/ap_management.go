@@ -89,10 +89,10 @@ func (a *AP) freeAID() uint16 {
 	return uint16(slices.Index(taken[1:], false) + 1)
 }
 
-// add enters a station, with a fresh history, in our table and the kernel's.
+// add enters a station, with a fresh history, in the kernel's table and ours.
 func (a *AP) add(request *dot11.Management, aid uint16) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	a.roster.Lock()
+	defer a.roster.Unlock()
 	if a.kernel != nil {
 		if err := a.kernel.AddStation(request, aid); err != nil {
 			return err
@@ -100,16 +100,15 @@ func (a *AP) add(request *dot11.Management, aid uint16) error {
 	}
 	p := &peer{aid: aid, heard: time.Now()}
 	p.history.Note(&request.Header)
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	a.peers[request.Transmitter] = p
 	return nil
 }
 
 // drop forgets a station, tells the handler, and returns the association id that it had.
 func (a *AP) drop(station dot11.MAC) uint16 {
-	a.mu.Lock()
-	p := a.peers[station]
-	a.forget(station)
-	a.mu.Unlock()
+	p := a.forget(station, 0)
 	if p == nil {
 		return 0
 	}
@@ -117,20 +116,22 @@ func (a *AP) drop(station dot11.MAC) uint16 {
 	return p.aid
 }
 
-// expel deauthenticates a station and forgets it. The caller holds mu.
-func (a *AP) expel(station dot11.MAC, reason uint16) {
-	if a.peers[station] != nil {
+// forget removes a station from our table and the kernel's, and returns it if it was there.
+// Given a reason, it deauthenticates the station first.
+func (a *AP) forget(station dot11.MAC, reason uint16) *peer {
+	a.roster.Lock()
+	defer a.roster.Unlock()
+	a.mu.Lock()
+	p := a.peers[station]
+	delete(a.peers, station)
+	a.mu.Unlock()
+	if p != nil && reason != 0 {
 		a.reply(&dot11.Management{Header: a.bss.header(dot11.Deauthentication, a.self, station), Reason: reason})
-		a.forget(station)
 	}
-}
-
-// forget removes a station from our table and the kernel's. The caller holds mu.
-func (a *AP) forget(station dot11.MAC) {
-	if a.peers[station] != nil && a.kernel != nil {
+	if p != nil && a.kernel != nil {
 		_ = a.kernel.RemoveStation(station) // It fails only if the station, or the card, is gone already.
 	}
-	delete(a.peers, station)
+	return p
 }
 
 // reply sends a management frame. One that is lost is asked for again.

@@ -235,3 +235,46 @@ func TestAHostLearnsThatItsCardDoesNotAcknowledge(t *testing.T) {
 		})
 	}
 }
+
+// slowKernel is a device whose access point waits for leave to remove a station.
+type slowKernel struct {
+	radio.Device
+	removing chan struct{}
+}
+
+type slowAP struct {
+	radio.KernelAP
+	removing chan struct{}
+}
+
+func (k slowKernel) NewAP(tuning radio.Tuning, bss radio.BSS) (radio.KernelAP, error) {
+	ap, err := k.Device.NewAP(tuning, bss)
+	return slowAP{ap, k.removing}, err
+}
+
+func (a slowAP) RemoveStation(station dot11.MAC) error {
+	<-a.removing
+	return a.KernelAP.RemoveStation(station)
+}
+
+// A packet that does wait hangs this test, as fake time stands still for a mutex.
+func TestPacketsDoNotWaitForTheKernelToRemoveAStation(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &scene{air: sim.New(sim.Config{}), handler: new(recorder)}
+		device, leaver := slowKernel{s.air.NewDevice(sim.Quirks{}), make(chan struct{})}, dot11.RandomMAC()
+		ap, err := radio.NewCard(device, radio.Options{Strategy: radio.Anchored}).StartAP(testBSS, s.handler)
+		check(t, err)
+		defer ap.Close()
+		defer close(device.removing)
+		_, err = s.associate(t, leaver)
+		check(t, err)
+		stays, err := s.associate(t, dot11.RandomMAC())
+		check(t, err)
+		go ap.Remove(leaver)
+		synctest.Wait()
+		check(t, stays.Send(dot11.Ethernet{Destination: testBSS.BSSID, Type: control, Payload: []byte("meanwhile")}))
+		if synctest.Wait(); !slices.Equal(s.handler.payloads, []string{"meanwhile"}) {
+			t.Errorf("got %q", s.handler.payloads)
+		}
+	})
+}
