@@ -1,6 +1,7 @@
 package tun
 
 import (
+	"encoding/binary"
 	"net"
 	"net/netip"
 	"slices"
@@ -70,4 +71,21 @@ func TestGuard(t *testing.T) {
 			t.Errorf("step %d", i)
 		}
 	}
+}
+
+// FuzzGuard checks that nothing a member sends opens a port, or reaches a closed one.
+func FuzzGuard(f *testing.F) {
+	for _, protocol := range []byte{icmp, tcp, udp} {
+		f.Add(between(protocol, 8<<8, ldn.GamePort, 0).Bytes)
+	}
+	f.Fuzz(func(t *testing.T, b []byte) {
+		p, ok := ldn.ParsePacket(b)
+		if g := NewGuard(); ok && g.LetsIn(p) {
+			header := p.Transport()
+			toTheGame := (b[9] == tcp || b[9] == udp) && len(header) >= 4 && binary.BigEndian.Uint16(header[2:]) == ldn.GamePort
+			if laterFragment := b[6]&0x1f|b[7] != 0; !toTheGame && !laterFragment && b[9] != icmp || len(g.used) > 0 {
+				t.Errorf("%x was let in", b)
+			}
+		}
+	})
 }
