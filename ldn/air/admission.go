@@ -3,6 +3,7 @@ package air
 import (
 	"context"
 	"errors"
+	"log/slog"
 
 	"airbridge/ldn"
 	"airbridge/ldn/frame"
@@ -100,7 +101,7 @@ func (h *host) seat(g *guest, seat ldn.Member) {
 	if err := h.list(g, seat); err != nil {
 		g.state = associated
 		if !errors.Is(err, ldn.ErrFull) {
-			h.medium.config.Logger.Warn("a station could not be seated", "station", g.address, "cause", err)
+			h.complain("a station could not be seated", g.address, slog.Any("cause", err))
 		}
 		h.answer(g, g.request, frame.StatusDenied)
 		return

@@ -1,6 +1,11 @@
 package air
 
 import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"net/netip"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -19,24 +24,17 @@ func FuzzSession(f *testing.F) {
 		n.ID.Session, n.ServerRandom, n.Air.NoChallenge = ldn.SessionID{}, [16]byte{}, true
 	})
 	stranger := dot11.RandomMAC()
-	association := dot11.Management{
-		Header:   dot11.Header{Kind: dot11.AssociationRequest, Receiver: n.Host().MAC, Transmitter: stranger, Address3: n.Host().MAC},
-		Elements: dot11.Elements{{ID: dot11.ElementSSID, Data: []byte(n.ID.Session.String())}},
-	}
+	association := associationRequest(&n, stranger)
 	request, _ := new(newRequest(&n, ldn.Member{})).Marshal(testKeys)
 	f.Add(false, byte(dot11.Authentication), []byte{0, 0, 1, 0, 0, 0}, request, []byte{0, 1, 8, 0, 6, 4, 0, 1})
-	f.Add(true, byte(dot11.AssociationRequest), association.Frame().Body, frame.Disconnect(3), []byte{0x45, 0, 0, 20})
+	f.Add(true, byte(dot11.AssociationRequest), association.Body, frame.Disconnect(3), []byte{0x45, 0, 0, 20})
 	f.Fuzz(func(t *testing.T, anchored bool, kind byte, body, message, packet []byte) {
-		synctest.Test(t, func(t *testing.T) {
-			l := &lab{T: t, air: sim.New(sim.Config{})}
-			if anchored {
-				l.options.Strategy = radio.Anchored
-			}
+		inFuzzedLab(t, anchored, func(l *lab) {
 			host, guest := l.hostOn(l.medium(), n, nil), l.join()
 			forger, anything := l.impostor(guest.Network()), dot11.Frame{Header: association.Header, Body: body}
 			anything.Kind = dot11.Kind(kind)
 			for range 2 {
-				l.air.Inject(6, association.Frame())
+				l.air.Inject(6, association)
 				synctest.Wait()
 				for _, e := range []dot11.Ethernet{
 					{Destination: n.Host().MAC, Type: frame.EtherType, Payload: message}, {Destination: guest.Self().MAC, Type: frame.EtherType, Payload: message},
@@ -59,5 +57,61 @@ func FuzzSession(f *testing.F) {
 				t.Errorf("the host has %+v, the guest %+v", host.Network().Members, guest.Network().Members)
 			}
 		})
+	})
+}
+
+// FuzzAdvertisements has a guest, a watch and a follower hear two advertisements in the host's name. Their bodies are
+// any bytes under a valid hash, so that they get past the parser.
+func FuzzAdvertisements(f *testing.F) {
+	const headerAt, counterAt, hashAt, bodyAt = 0x0c, 0x30, 0x34, 0x54
+	self := ldn.Member{MAC: dot11.MAC{2, 0, 0, 0, 0, 2}}
+	n := newNetwork(func(n *ldn.Network) {
+		n.Security, n.ID.Session, n.ServerRandom, n.Members[0].MAC = ldn.SecureNothing, ldn.SessionID{}, [16]byte{}, dot11.MAC{2, 0, 0, 0, 0, 1}
+		n.Members[0].Addr = netip.MustParseAddr("169.254.1.1")
+	})
+	seated := n.Clone()
+	_, _ = seated.Seat(self)
+	both, _ := frame.Advertisement(seated, nil)
+	alone, _ := frame.Advertisement(n, nil)
+	f.Add(false, both[bodyAt:][:0x200], alone[bodyAt:][:0x200])
+	f.Add(true, both[bodyAt:][:0x200], both[bodyAt:][:0x100])
+	f.Fuzz(func(t *testing.T, anchored bool, first, second []byte) {
+		inFuzzedLab(t, anchored, func(l *lab) {
+			host, guest := l.hostOn(l.medium(), n, nil), l.joinOn(l.medium(), self)
+			watcher := l.medium()
+			watcher.config.Channels = []dot11.Channel{6}
+			l.watch(watcher)
+			ctx, stop := context.WithCancel(l.Context())
+			defer stop()
+			go func() { _ = l.medium().Follow(ctx, ldn.Sighting{Network: host.Network()}, func(Following) {}) }() // A channel may be beyond its card.
+			for i, body := range [][]byte{first, second} {
+				b := append(slices.Clone(both[:hashAt]), make([]byte, len(both)-hashAt)...)
+				binary.BigEndian.PutUint32(b[counterAt:], host.Network().Air.Counter+uint32(1+i))
+				copy(b[bodyAt:], body)
+				hash := sha256.Sum256(b[headerAt:])
+				copy(b[hashAt:], hash[:])
+				l.announce(6, n.Host().MAC, b)
+				if guest.Err() != nil {
+					continue
+				}
+				if seat, _ := new(guest.Network()).ByMAC(self.MAC); seat != guest.Self() || seat.Slot == 0 {
+					l.Errorf("the guest is %+v in %+v", guest.Self(), guest.Network().Members)
+				}
+				if err := guest.WritePacket(datagram(guest.Self().Addr, guest.Self().Broadcast(), i)); err != nil && !errors.Is(err, ldn.ErrUndeliverable) {
+					l.Error(err)
+				}
+			}
+			time.Sleep(followPatience)
+		})
+	})
+}
+
+func inFuzzedLab(t *testing.T, anchored bool, test func(*lab)) {
+	synctest.Test(t, func(t *testing.T) {
+		l := &lab{T: t, air: sim.New(sim.Config{})}
+		if anchored {
+			l.options.Strategy = radio.Anchored
+		}
+		test(l)
 	})
 }

@@ -2,6 +2,7 @@ package air
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/gopacket/gopacket/layers"
@@ -62,7 +63,7 @@ func (h *host) Associating(station dot11.MAC) bool {
 
 // CannotAdd implements radio.APHandler.
 func (h *host) CannotAdd(station dot11.MAC, err error) {
-	h.medium.config.Logger.Warn("the card would not take a station", "station", station, "cause", err)
+	h.complain("the card would not take a station", station, slog.Any("cause", err))
 	h.Departed(station)
 }
 
@@ -138,6 +139,10 @@ func (h *host) supervise(g *guest) {
 // warnIfMute gives the only sign that a host has of a wrong passphrase.
 func (h *host) warnIfMute(g *guest) {
 	if g.request == nil && time.Since(g.since) >= requestPeriod && h.Err() == nil {
-		h.medium.config.Logger.Warn("a station associated but sent nothing readable; its passphrase or keys may differ from ours", "station", g.address)
+		h.complain("a station associated but sent nothing readable; its passphrase or keys may differ from ours", g.address, slog.Attr{})
 	}
+}
+
+func (h *host) complain(text string, station dot11.MAC, detail slog.Attr) {
+	h.complaints.Do(func() { h.medium.config.Logger.Warn(text, "station", station, detail) })
 }

@@ -11,13 +11,18 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"airbridge/ldn"
 	"airbridge/ldn/frame"
 	"airbridge/radio"
 	"airbridge/radio/dot11"
 )
 
-const advertisementPeriod = 100 * time.Millisecond
+const (
+	advertisementPeriod = 100 * time.Millisecond
+	complaintPeriod     = 10 * time.Second
+)
 
 // host is a hosted network.
 type host struct {
@@ -25,6 +30,8 @@ type host struct {
 	medium   *Medium
 	admit    ldn.Admit
 	deviceID uint64
+	// complaints paces the warnings that a stranger can cause.
+	complaints rate.Sometimes
 
 	mu     sync.Mutex
 	ap     *radio.AP
@@ -61,6 +68,7 @@ func (m *Medium) Host(ctx context.Context, network ldn.Network, admit ldn.Admit)
 	}
 	h := &host{medium: m, admit: admit, deviceID: mathrand.Uint64(), guests: map[dot11.MAC]*guest{}, sentCounter: n.Air.Counter}
 	h.init()
+	h.complaints.First, h.complaints.Interval = radio.MaxStations, complaintPeriod
 	restore := m.survey.ignore(bss.BSSID)
 	release := func() {
 		restore()

@@ -226,3 +226,12 @@ func (i impostor) send(e dot11.Ethernet, ds dot11.Flags) {
 	i.air.Inject(i.network.Air.Channel, f)
 	synctest.Wait()
 }
+
+// associationRequest asks a network's host, whose address must be the BSSID.
+func associationRequest(n *ldn.Network, station dot11.MAC) dot11.Frame {
+	m := dot11.Management{
+		Header:   dot11.Header{Kind: dot11.AssociationRequest, Receiver: n.Host().MAC, Transmitter: station, Address3: n.Host().MAC},
+		Elements: dot11.Elements{{ID: dot11.ElementSSID, Data: []byte(n.ID.Session.String())}},
+	}
+	return m.Frame()
+}

@@ -136,8 +136,12 @@ func TestCancelledJoinFreesTheCard(t *testing.T) {
 func (l *lab) advertise(channel dot11.Channel, n ldn.Network, set *keys.Set) {
 	body, err := frame.Advertisement(n, set)
 	l.check(err)
+	l.announce(channel, n.Air.BSSID, body)
+}
+
+func (l *lab) announce(channel dot11.Channel, host dot11.MAC, body []byte) {
 	l.air.Inject(channel, dot11.Frame{
-		Header: dot11.Header{Kind: dot11.Action, Receiver: dot11.Broadcast, Transmitter: n.Air.BSSID, Address3: dot11.Broadcast}, Body: body,
+		Header: dot11.Header{Kind: dot11.Action, Receiver: dot11.Broadcast, Transmitter: host, Address3: dot11.Broadcast}, Body: body,
 	})
 	synctest.Wait()
 }

@@ -2,6 +2,7 @@ package air
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 	"sync"
@@ -14,7 +15,7 @@ import (
 )
 
 const (
-	// MaxNetworks is the most networks that a watch keeps. Past it, one that opens displaces one that does not.
+	// MaxNetworks is the most networks that a watch keeps. Past it, one displaces another that proves less.
 	MaxNetworks = ldn.MaxNetworks
 	// missedSweeps is how many passes over the channels a network may go unheard before it counts as gone.
 	missedSweeps = 3
@@ -56,6 +57,25 @@ type report struct {
 func (r report) copy() ldn.Sighting {
 	r.Network = r.Network.Clone()
 	return r.Sighting
+}
+
+// proof is how much an advertisement shows of its sender.
+type proof uint8
+
+const (
+	unopened proof = iota
+	unencrypted
+	keyed
+)
+
+func proofOf(s *ldn.Sighting) proof {
+	switch {
+	case s.Err != nil:
+		return unopened
+	case s.Network.Air.Format == frame.FormatPlain:
+		return unencrypted
+	}
+	return keyed
 }
 
 func newSurvey(set *keys.Set) *survey {
@@ -125,7 +145,8 @@ func (s *survey) Heard(tap dot11.Radiotap, f *dot11.Frame) {
 			return
 		}
 	}
-	e.last, e.Signal = time.Now(), int(tap.Signal)
+	// The copy that a kernel station passes up has no signal.
+	e.last, e.Signal = time.Now(), cmp.Or(int(tap.Signal), e.Signal)
 	e.heardOn[tap.Channel]++
 }
 
@@ -142,26 +163,27 @@ func (s *survey) hearBeacon(e *entry, f *dot11.Frame) {
 // hearNews records an advertisement that differs from its host's last, and returns its entry if it is kept.
 func (s *survey) hearNews(e *entry, f *dot11.Frame) *entry {
 	network, err := frame.ParseAdvertisement(f.Transmitter, f.Body, s.keys)
-	// Anyone can send a frame that does not verify, so it never replaces one that did.
-	if errors.Is(err, frame.ErrOtherKind) || err != nil && e != nil && e.Err == nil {
+	news := ldn.Sighting{Network: network, Err: err}
+	// Anyone can send a frame that needs no key, so it never replaces one that did.
+	if errors.Is(err, frame.ErrOtherKind) || e != nil && proofOf(&news) < proofOf(&e.Sighting) {
 		return nil
 	}
 	if e == nil || e.Network.ID != network.ID {
-		if e = s.replace(e, err == nil); e == nil {
+		if e = s.replace(e, proofOf(&news)); e == nil {
 			return nil
 		}
 	}
 	s.revisions++
-	e.report, e.advertisement = report{ldn.Sighting{Network: network, Err: err}, s.revisions, e.last}, slices.Clone(f.Body)
+	e.report, e.advertisement = report{news, s.revisions, e.last}, slices.Clone(f.Body)
 	s.signal()
 	return e
 }
 
 // replace returns a new entry in place of an old one, which may be nil, or nil if there is no room.
-func (s *survey) replace(old *entry, opened bool) *entry {
+func (s *survey) replace(old *entry, newcomer proof) *entry {
 	i := slices.Index(s.entries, old)
 	if i < 0 && len(s.entries) >= MaxNetworks {
-		if i = slices.IndexFunc(s.entries, func(e *entry) bool { return e.Err != nil }); i < 0 || !opened {
+		if i = slices.IndexFunc(s.entries, func(e *entry) bool { return proofOf(&e.Sighting) < newcomer }); i < 0 {
 			return nil
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"airbridge/ldn/frame"
 	"airbridge/ldn/keys"
 	"airbridge/radio"
-	"airbridge/radio/dot11"
 	"airbridge/radio/sim"
 )
 
@@ -83,24 +82,6 @@ func TestWithNoOtherWordTheChannelIsWhereMostIsHeard(t *testing.T) {
 		}
 		if s := <-news; s.Network.Air.Channel != 6 || s.Network.Air.StatedChannel != 0 {
 			l.Errorf("got %+v", s.Network.Air)
-		}
-	})
-}
-
-func TestAFloodHidesNoNetwork(t *testing.T) {
-	inLab(t, sim.Config{}, func(l *lab) {
-		medium, forger := l.medium(), keys.MadeUp("forger")
-		medium.config.Channels = []dot11.Channel{6}
-		news := l.watch(medium)
-		for range 2 * MaxNetworks {
-			l.advertise(6, newNetwork(func(n *ldn.Network) { n.Air.BSSID = dot11.RandomMAC() }), forger)
-		}
-		host := l.host()
-		s := <-news
-		l.advertise(6, host.Network(), forger)
-		reports, _, _ := medium.survey.reports(time.Now())
-		if s.Network.ID != host.Network().ID || len(medium.survey.entries) != MaxNetworks || len(reports) != 1 || reports[0].Err != nil {
-			l.Errorf("%d entries, %d reported, first %+v", len(medium.survey.entries), len(reports), s)
 		}
 	})
 }
