@@ -3,13 +3,18 @@
 package scenario
 
 import (
+	"errors"
 	"net"
+	"net/netip"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
+	"airbridge/ldn"
 	"airbridge/ldn/frame"
 	"airbridge/radio"
 	"airbridge/radio/dot11"
@@ -82,13 +87,15 @@ func TestCardIsNeverTheUplink(t *testing.T) {
 }
 
 func TestCardSetDownUnderUs(t *testing.T) {
-	for _, strategy := range strategies {
-		t.Run(strategy, func(t *testing.T) {
+	// Under anchored, a guest has its monitor from the scan, and a host makes its anchor first.
+	for _, c := range [][2]string{{"raw", "abradio0"}, {"anchored", "abradio0"}, {"anchored", "abradio1"}} {
+		strategy, name := c[0], c[1]
+		t.Run(strategy+"-"+name, func(t *testing.T) {
 			inSelection(t, false)
 			host := first.airbridge(t, "host", "--title", protocol1, "--channel", "1", "--strategy", strategy).seated()
 			guest := second.airbridge(t, "join", host.seat.MAC.String(), "--strategy", strategy).seated()
 			for _, p := range []*process{guest, host} {
-				p.machine.run(t, "ip", "link", "set", "abradio0", "down")
+				p.machine.run(t, "ip", "link", "set", name, "down")
 				p.fails("card:", "set down")
 			}
 		})
@@ -111,6 +118,60 @@ func TestCardNeedsOnlyTwoCapabilities(t *testing.T) {
 		"airbridge", "host", "--json", "--keys", keyFile, "--title", protocol1, "--channel", "6").seated()
 	second.console(t).seated().await("satisfied")
 	host.stop()
+}
+
+func TestCardHearsBesideWiFiDirect(t *testing.T) {
+	inSelection(t, false)
+	second.run(t, "iw", "dev", "wlan1", "interface", "add", "direct", "type", "__p2pdev")
+	id := regexp.MustCompile(`wdev (\S+)\s+addr \S+\s+type P2P-device`).FindStringSubmatch(second.run(t, "iw", "dev"))[1]
+	defer second.run(t, "iw", "wdev", id, "del")
+	second.run(t, "iw", "wdev", id, "p2p", "start")
+	host := first.airbridge(t, "host", "--title", protocol1, "--channel", "11").seated()
+	second.airbridge(t, "join", host.seat.MAC.String(), "--channel", "11").seated().stop()
+	second.run(t, "iw", "wdev", id, "p2p", "stop") // It fails unless the device runs again.
+}
+
+// anyone admits every station, and passes on the payloads that come.
+type anyone struct{ payloads chan []byte }
+
+func (anyone) Heard(dot11.Radiotap, *dot11.Frame) {}
+func (anyone) Failed(error)                       {}
+func (anyone) Associating(dot11.MAC) bool         { return true }
+func (anyone) CannotAdd(dot11.MAC, error)         {}
+func (anyone) Departed(dot11.MAC)                 {}
+func (a anyone) Receive(e dot11.Ethernet)         { a.payloads <- slices.Clone(e.Payload) }
+
+// TestCardKeepsMembersFromTheMachine sends what a DHCP client would, which the reverse-path filter lets through.
+func TestCardKeepsMembersFromTheMachine(t *testing.T) {
+	service, err := net.ListenUDP("udp4", nil)
+	check(t, err)
+	defer service.Close()
+	bss := radio.BSS{BSSID: dot11.RandomMAC(), SSID: "net", Channel: 6, Key: &dot11.Key{1}, Control: frame.EtherType}
+	address, handler := dot11.RandomMAC(), anyone{make(chan []byte, 16)}
+	anchored := func(name string) *radio.Card {
+		return radio.NewCard(ownCard(t, name), radio.Options{Strategy: radio.Anchored, UnicastBroadcasts: true})
+	}
+	ap, err := anchored("wlan5").StartAP(bss, handler)
+	check(t, err)
+	defer ap.Close()
+	station, err := anchored("wlan6").Associate(t.Context(), radio.StationConfig{BSS: bss, Address: address}, handler)
+	check(t, err)
+	defer station.Close()
+	check(t, errors.Join(ap.Authorize(address), station.Authorize()))
+
+	packet, err := ldn.Datagram{
+		Source:      netip.MustParseAddrPort("0.0.0.0:68"),
+		Destination: netip.AddrPortFrom(netip.MustParseAddr("255.255.255.255"), service.LocalAddr().(*net.UDPAddr).AddrPort().Port()),
+	}.Packet(1)
+	check(t, err)
+	for _, send := range []func(dot11.Ethernet) error{ap.Send, station.Send} {
+		check(t, send(dot11.Ethernet{Destination: dot11.Broadcast, Source: bss.BSSID, Type: dot11.IPv4, Payload: packet}))
+	}
+	eventually(t, "both packets have crossed", func() bool { return len(handler.payloads) == 2 })
+	check(t, service.SetReadDeadline(time.Now().Add(200*time.Millisecond)))
+	if _, from, err := service.ReadFromUDP(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("the service heard from %v: %v", from, err)
+	}
 }
 
 // collector keeps the bodies of the frames that the kernel passes up.

@@ -66,6 +66,10 @@ func TestMain(m *testing.M) {
 	for i, phy := range phys() {
 		script += fmt.Sprintf("; iw phy %s set netns name %s", phy, []machine{first, second, third, twoCards, twoCards}[i])
 	}
+	if len(realCards) == 0 {
+		// The kernel patches its own code when the first such hook comes and the last goes, which QEMU can get wrong.
+		script += "; nft 'add table netdev lab; add chain netdev lab idle { type filter hook ingress device lo priority 0; }'"
+	}
 	if out, err := exec.Command("sh", "-c", script).CombinedOutput(); err != nil {
 		log.Fatalf("%v: %s", err, out)
 	}

@@ -5,6 +5,7 @@ package scenario
 import (
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -39,7 +40,7 @@ func TestMachineShared(t *testing.T) {
 			console := first.console(t, "-host").seated()
 			guest := s.airbridge(t, "join", console.seat.MAC.String(), "--channel", "6").seated()
 			console.await("satisfied", about(guest))
-			if view := s.view(); s.hasSpare() || strings.Contains(strings.ReplaceAll(view, "abradio0:unmanaged", ""), "abradio") {
+			if view := s.view(); s.hasSpare() || strings.Contains(regexp.MustCompile(`abradio\d:unmanaged`).ReplaceAllString(view, ""), "abradio") {
 				t.Errorf("the daemons still have the card, or have our interfaces:\n%s", view)
 			}
 			s.airbridge(t, "scan").fails(s.uplink.name()+" (mac80211_hwsim): it ", "name it to use it anyway", "another airbridge has it")

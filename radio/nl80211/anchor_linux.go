@@ -31,7 +31,8 @@ type anchor struct {
 
 // start creates the anchor's interface. Its monitor comes later, in the order that is known to work on real cards.
 func (a *anchor) start(kind uint32, handle func(command uint8, f fields)) error {
-	if err := a.device.dropPassive(); err != nil {
+	a.undo.add(a.device.dropPassive)
+	if err := a.device.restPassive(); err != nil {
 		return err
 	}
 	i, err := a.device.addAnchor(&a.undo, kind, a.address)
@@ -47,10 +48,10 @@ func (a *anchor) start(kind uint32, handle func(command uint8, f fields)) error 
 	return err
 }
 
-// startMonitor adds the monitor, which follows the anchor's channel.
+// startMonitor brings the monitor up, which follows the anchor's channel. It is the first to go.
 func (a *anchor) startMonitor(tuning radio.Tuning) error {
 	a.undo.add(a.device.dropPassive)
-	m, err := a.device.attachPassive(tuning)
+	m, err := a.device.wakePassive(tuning)
 	if err == nil {
 		a.out = m.socket
 	}

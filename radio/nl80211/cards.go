@@ -102,6 +102,8 @@ func (c *card) unfit(options Options) error {
 		return errors.New("it has no monitor mode")
 	case !c.softMAC && !insisted:
 		return errors.New("its driver is not built on mac80211, so it cannot inject frames")
+	case !c.ht:
+		return errors.New("it lacks 802.11n, at whose rates consoles advertise")
 	}
 	return nil
 }

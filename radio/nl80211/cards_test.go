@@ -23,6 +23,8 @@ func TestChoose(t *testing.T) {
 	vendor := fullCard("rtl88x2bu", netInterface{name: "vendor"})
 	pi := fullCard("brcmfmac", netInterface{name: "pi"})
 	pi.softMAC = false
+	old := fullCard("rtl8187", netInterface{name: "old"})
+	old.ht = false
 	for _, c := range []struct {
 		name          string
 		cards         []card
@@ -43,6 +45,8 @@ func TestChoose(t *testing.T) {
 		{"a driver that hangs, never by default", []card{vendor}, Options{UnsafeDriver: true}, "", "hang"},
 		{"a driver that hangs, insisted on", []card{vendor}, Options{Card: "vendor", UnsafeDriver: true}, "vendor", ""},
 		{"no injection", []card{pi}, Options{}, "", "mac80211"},
+		{"one that scans before one without 802.11n", []card{old, intel}, Options{}, "intel", ""},
+		{"no 802.11n", []card{old}, Options{Card: "old"}, "", "802.11n"},
 		{"held by another process", []card{locked}, Options{}, "", "busy"},
 	} {
 		var taken string

@@ -35,22 +35,23 @@ func (u *undo) runIf(err *error) {
 type device struct {
 	system
 	card card
-	// passive outlives a use, so that a raw join after a scan does not wait for a new one.
+	warn func(error)
+	// passive outlives a use, so that a join after a scan does not wait for a new one.
 	passive *monitor
 	undo    undo
 }
 
 func open(options Options) (_ radio.Device, err error) {
-	d := &device{}
+	d := &device{warn: options.warn}
 	defer d.undo.runIf(&err)
 	cards, err := d.connect(&d.undo)
 	if err != nil {
 		return nil, err
 	}
 	// The card that is taken keeps the loan that a killed process left, which spares the daemons a round trip.
-	err = choose(cards, options, func(c *card) error { return d.take(c, options.warn) })
+	err = choose(cards, options, d.take)
 	if _, err := d.restore(cards); err != nil && !errors.Is(err, radio.ErrPrivilege) {
-		options.warn(fmt.Errorf("a card that a killed airbridge left was not restored: %w", err))
+		d.warn(fmt.Errorf("a card that a killed airbridge left was not restored: %w", err))
 	}
 	if err != nil {
 		return nil, err

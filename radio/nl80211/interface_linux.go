@@ -2,6 +2,7 @@ package nl80211
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -16,7 +17,7 @@ import (
 // namePrefix begins the names of our interfaces. The kernel adds a free number.
 const namePrefix = "abradio"
 
-// monitorMTU is the most that mac80211 allows. At the default, a full IP packet does not fit behind its headers.
+// monitorMTU is the size of the largest 802.11 payload. At the default, a full IP packet does not fit behind its headers.
 const monitorMTU = 2304
 
 // addInterface creates an interface that is deleted by u, or with the process.
@@ -59,6 +60,8 @@ func (d *device) addMonitor(u *undo, address dot11.MAC) (*net.Interface, error) 
 // addAnchor creates a station or an access point, cut off from the machine's IP stack, and sets it up.
 // Otherwise the machine would answer the network's members itself, and a TUN's packets would arrive twice.
 func (d *device) addAnchor(u *undo, kind uint32, address dot11.MAC) (*net.Interface, error) {
+	var wall firewall
+	u.add(wall.close) // It outlasts the interface.
 	i, err := d.addInterface(u, kind, address, none)
 	if err != nil {
 		return nil, err
@@ -69,24 +72,33 @@ func (d *device) addAnchor(u *undo, kind uint32, address dot11.MAC) (*net.Interf
 		return nil, err
 	}
 	// On an interface with no address, the reverse-path filter passes no packet that has a source.
-	if err := d.switchOn(i.Index, "ipv4", "rp_filter"); err != nil {
+	if err := d.switchOn(i, "ipv4", "rp_filter"); err != nil {
 		return nil, err
 	}
-	if err := d.switchOn(i.Index, "ipv6", "disable_ipv6"); !errors.Is(err, os.ErrNotExist) { // A kernel may lack IPv6.
-		return i, err
+	if err := d.switchOn(i, "ipv6", "disable_ipv6"); err != nil && !errors.Is(err, os.ErrNotExist) { // A kernel may lack IPv6.
+		return nil, err
+	}
+	// That leaves broadcasts from 0.0.0.0, which reach every service that is bound to all addresses.
+	if err := wall.dropAll(uint32(i.Index), i.Name); err != nil {
+		d.warn(fmt.Errorf("without nftables, the network's members can send datagrams to this machine's services: %w", err))
 	}
 	return i, nil
 }
 
-// switchOn sets one of an interface's sysctls. They go by name, which udev may change once, on a USB card.
-func (d *device) switchOn(index int, family, setting string) (err error) {
-	for try := 0; try == 0 || try == 1 && errors.Is(err, os.ErrNotExist); try++ {
-		var link rtnetlink.LinkMessage
-		if link, err = d.link(uint32(index)); err == nil {
-			err = os.WriteFile(filepath.Join("/proc/sys/net", family, "conf", link.Attributes.Name, setting), []byte("1"), 0)
-		}
+// switchOn sets one of an interface's sysctls. They go by name, which udev may change once, on a USB card; i then follows.
+func (d *device) switchOn(i *net.Interface, family, setting string) error {
+	write := func() error {
+		return explain("set "+setting, os.WriteFile(filepath.Join("/proc/sys/net", family, "conf", i.Name, setting), []byte("1"), 0))
 	}
-	return explain("set "+setting, err)
+	if err := write(); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	link, err := d.link(uint32(i.Index))
+	if err != nil {
+		return err
+	}
+	i.Name = link.Attributes.Name
+	return write()
 }
 
 // writeChannel names a 20 MHz channel. Its width is the HT one, because consoles advertise in HT frames.

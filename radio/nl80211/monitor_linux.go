@@ -70,6 +70,37 @@ func (d *device) dropPassive() error {
 	return m.undo.run()
 }
 
+// restPassive sets the passive monitor down, until wakePassive or dropPassive. The driver sees the same as if it were
+// deleted, for which the kernel would wait out several more RCU grace periods.
+func (d *device) restPassive() error {
+	m := d.passive
+	if m == nil || !m.setSink(nil) {
+		return d.dropPassive()
+	}
+	if err := d.setLink("set the monitor down", m.index, 0, unix.IFF_UP, nil); err != nil {
+		return err
+	}
+	m.socket.reading.Wait() // The socket reports the change once, and is bound again when the interface comes up.
+	return nil
+}
+
+// wakePassive follows restPassive, and otherwise does as attachPassive.
+func (d *device) wakePassive(tuning radio.Tuning) (*monitor, error) {
+	m := d.passive
+	if m == nil {
+		return d.attachPassive(tuning)
+	}
+	if err := m.SetFilter(tuning.Filter); err != nil {
+		return nil, err
+	}
+	if err := d.setLink("set the monitor up", m.index, unix.IFF_UP, unix.IFF_UP, nil); err != nil {
+		return nil, err
+	}
+	m.sink, m.failed = tuning.Sink, false
+	m.socket.read(m.deliver, m.fail)
+	return m, nil
+}
+
 // setSink reports whether the monitor still works.
 func (m *monitor) setSink(sink radio.Sink) bool {
 	m.mu.Lock()

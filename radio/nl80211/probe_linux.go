@@ -77,9 +77,18 @@ func (c *card) merge(f fields) {
 	}
 }
 
+// listWireless returns what nl80211 says of each Wi-Fi interface, including those that are no network interface.
+func (c *client) listWireless() (list []fields, err error) {
+	replies, err := c.ask(request{"list the Wi-Fi interfaces", unix.NL80211_CMD_GET_INTERFACE, 0, none}, netlink.Dump)
+	for _, m := range replies {
+		list = append(list, parseFields(m.Data))
+	}
+	return list, err
+}
+
 // listInterfaces returns the Wi-Fi interfaces by the number of their card, the oldest first.
 func listInterfaces(c *client, routing *rtnetlink.Conn) (map[uint32][]netInterface, error) {
-	wireless, err := c.ask(request{"list the Wi-Fi interfaces", unix.NL80211_CMD_GET_INTERFACE, 0, none}, netlink.Dump)
+	wireless, err := c.listWireless()
 	if err != nil {
 		return nil, err
 	}
@@ -92,8 +101,7 @@ func listInterfaces(c *client, routing *rtnetlink.Conn) (map[uint32][]netInterfa
 		return nil, explain("list the routes", err)
 	}
 	byIndex := map[uint32]fields{}
-	for _, m := range wireless {
-		f := parseFields(m.Data)
+	for _, f := range wireless {
 		byIndex[f.uint32(unix.NL80211_ATTR_IFINDEX)] = f
 	}
 	slices.SortFunc(links, func(a, b rtnetlink.LinkMessage) int { return int(a.Index) - int(b.Index) })

@@ -83,13 +83,8 @@ func (c *Card) ListenOnly(channels []dot11.Channel) []dot11.Channel {
 func (c *card) describe() Card {
 	d := driverNamed(c.driver)
 	out := Card{Info: c.info(), Stations: cmp.Or(d.stations, radio.MaxStations), Advice: d.advice, Unfit: c.unfit(Options{}), InUse: c.inUse()}
-	switch {
-	case out.Unfit != nil:
+	if out.Unfit != nil {
 		out.Scan = Ability{No, out.Unfit.Error()}
-		out.Join, out.Host = out.Scan, out.Scan
-		return out
-	case !c.ht:
-		out.Scan = Ability{No, "it lacks 802.11n, at whose rates consoles advertise"}
 		out.Join, out.Host = out.Scan, out.Scan
 		return out
 	}

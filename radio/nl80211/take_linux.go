@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/jsimonetti/rtnetlink/v2"
+	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
 
 	"airbridge/radio"
@@ -39,7 +40,7 @@ func (c *card) isLocked() bool {
 
 // take makes a card ours. While an interface of its own other than a monitor is up, it cannot be tuned.
 // A daemon that cannot be asked is only a warning, as most give up on an interface that is down.
-func (d *device) take(c *card, warn func(error)) error {
+func (d *device) take(c *card) error {
 	lock, err := c.lock()
 	if err != nil {
 		return err
@@ -54,13 +55,45 @@ func (d *device) take(c *card, warn func(error)) error {
 	defer bus.Close()
 	for n := range d.card.interfaces {
 		if i := &d.card.interfaces[n]; !i.monitor {
-			if err := d.borrow(bus, i, warn); err != nil {
+			if err := d.borrow(bus, i); err != nil {
 				return err
 			}
 		}
 	}
-	warn(bus.Shield(c.owner()))
+	d.warn(bus.Shield(c.owner()))
+	return d.stopWiFiDirect()
+}
+
+// stopWiFiDirect stops the card's Wi-Fi Direct device, which has no network interface, and which a wpa_supplicant that
+// was not asked to let go leaves running. Beside one, the kernel says that it has tuned a monitor and has not.
+func (d *device) stopWiFiDirect() error {
+	replies, err := d.commands.listWireless()
+	if err != nil {
+		return err
+	}
+	for _, f := range replies {
+		if f.uint32(unix.NL80211_ATTR_WIPHY) != d.card.phy || f.uint32(unix.NL80211_ATTR_IFTYPE) != unix.NL80211_IFTYPE_P2P_DEVICE {
+			continue
+		}
+		it := func(e *netlink.AttributeEncoder) { e.Bytes(unix.NL80211_ATTR_WDEV, f[unix.NL80211_ATTR_WDEV]) }
+		if err := d.commands.do(request{"stop Wi-Fi Direct", unix.NL80211_CMD_STOP_P2P_DEVICE, 0, it}); errors.Is(err, radio.ErrDown) {
+			continue // It was not running.
+		} else if err != nil {
+			return err
+		}
+		d.undo.add(func() error {
+			return unlessBlocked(d.commands.do(request{"start Wi-Fi Direct again", unix.NL80211_CMD_START_P2P_DEVICE, 0, it}))
+		})
+	}
 	return nil
+}
+
+// unlessBlocked is for starting something again, which a radio that has been switched off since would have stopped anyway.
+func unlessBlocked(err error) error {
+	if errors.Is(err, radio.ErrBlocked) {
+		return nil
+	}
+	return err
 }
 
 // refresh reads a card's interfaces again once it is locked. Until then another process may have been giving it back.
@@ -70,7 +103,7 @@ func (s *system) refresh(c *card) error {
 	return err
 }
 
-func (s *system) borrow(bus *daemons.Bus, i *netInterface, warn func(error)) error {
+func (d *device) borrow(bus *daemons.Bus, i *netInterface) error {
 	holds, unasked := bus.Holds(i.name)
 	l := cmp.Or(i.loan, &loan{Up: i.up, Uplink: i.connected || i.defaultRoute})
 	for _, h := range holds {
@@ -81,20 +114,20 @@ func (s *system) borrow(bus *daemons.Bus, i *netInterface, warn func(error)) err
 	alias, fits := l.alias(i.alias)
 	if !fits {
 		alias = i.alias
-		warn(fmt.Errorf("%s has too long an alias or configuration path to be restored if airbridge is killed", i.name))
+		d.warn(fmt.Errorf("%s has too long an alias or configuration path to be restored if airbridge is killed", i.name))
 	}
-	if err := s.setLink("mark "+i.name+" as lent", i.index, 0, 0, &rtnetlink.LinkAttributes{Alias: &alias}); err != nil {
+	if err := d.setLink("mark "+i.name+" as lent", i.index, 0, 0, &rtnetlink.LinkAttributes{Alias: &alias}); err != nil {
 		return err
 	}
 	i.loan = l
-	warn(unasked)
+	d.warn(unasked)
 	for _, h := range holds {
 		err := bus.Release(i.name, h)
-		if warn(err); errors.Is(err, daemons.ErrDenied) {
+		if d.warn(err); errors.Is(err, daemons.ErrDenied) {
 			l.Holds = slices.DeleteFunc(l.Holds, func(other daemons.Hold) bool { return other == h })
 		}
 	}
-	return s.setLink("set "+i.name+" down", i.index, 0, unix.IFF_UP, nil)
+	return d.setLink("set "+i.name+" down", i.index, 0, unix.IFF_UP, nil)
 }
 
 // giveBack undoes the loans of a card, whose lock the caller holds. One that cannot be undone is left for the next try.
@@ -120,8 +153,7 @@ func (s *system) repay(bus *daemons.Bus, i *netInterface) error {
 		return err
 	}
 	if i.loan.Up {
-		// A radio that has been switched off since would have taken the interface down anyway.
-		if err := s.setLink("set "+i.name+" up again", i.index, unix.IFF_UP, unix.IFF_UP, nil); !errors.Is(err, radio.ErrBlocked) && err != nil {
+		if err := unlessBlocked(s.setLink("set "+i.name+" up again", i.index, unix.IFF_UP, unix.IFF_UP, nil)); err != nil {
 			return err
 		}
 	}
