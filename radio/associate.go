@@ -22,15 +22,18 @@ const (
 
 // persist repeats an attempt to associate until it works or there is no hope left.
 func (s *Station) persist(ctx context.Context, attempt func(context.Context) error) error {
-	start := time.Now()
+	start, refusals := time.Now(), 0
 	for made := 1; ; made++ {
 		err := attempt(ctx)
 		refusal, refused := errors.AsType[*RefusedError](err)
 		silent := errors.Is(err, ErrNoResponse)
+		if refused {
+			refusals++
+		}
 		switch {
 		case refused && refusal.Status == dot11.StatusFull, !refused && !silent:
 			return err
-		case made >= associationAttempts && (refused || time.Since(start) >= associationPatience):
+		case refusals >= associationAttempts, silent && made >= associationAttempts && time.Since(start) >= associationPatience:
 			return cmp.Or(s.Stats().Diagnose(), err)
 		}
 		if err := pause(ctx, DrainTime); err != nil {

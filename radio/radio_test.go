@@ -1,6 +1,7 @@
 package radio_test
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -277,4 +278,43 @@ func TestPacketsDoNotWaitForTheKernelToRemoveAStation(t *testing.T) {
 			t.Errorf("got %q", s.handler.payloads)
 		}
 	})
+}
+
+// scriptedKernel is a device whose station's attempts have given outcomes, and then succeed.
+type scriptedKernel struct {
+	radio.Device
+	outcomes []error
+}
+
+type scriptedStation struct {
+	radio.KernelStation
+	outcomes []error
+}
+
+func (k scriptedKernel) NewStation(tuning radio.Tuning, bss radio.BSS, address dot11.MAC) (radio.KernelStation, error) {
+	station, err := k.Device.NewStation(tuning, bss, address)
+	return &scriptedStation{station, k.outcomes}, err
+}
+
+func (s *scriptedStation) Connect(context.Context) (err error) {
+	if len(s.outcomes) > 0 {
+		err, s.outcomes = s.outcomes[0], s.outcomes[1:]
+	}
+	return err
+}
+
+func TestSilenceDoesNotUseUpTheAttemptsThatAHostMayRefuse(t *testing.T) {
+	silent, refused := radio.ErrNoResponse, &radio.RefusedError{Status: dot11.StatusUnspecified}
+	for want, outcomes := range map[error][]error{nil: {silent, silent, refused, refused}, refused: {refused, silent, refused, refused}} {
+		synctest.Test(t, func(t *testing.T) {
+			card := radio.NewCard(scriptedKernel{sim.New(sim.Config{}).NewDevice(sim.Quirks{}), outcomes}, radio.Options{Strategy: radio.Anchored})
+			station, err := card.Associate(t.Context(), radio.StationConfig{BSS: testBSS, Address: dot11.RandomMAC()}, new(recorder))
+			if err == nil {
+				defer station.Close()
+			}
+			if !errors.Is(err, want) {
+				t.Errorf("%v gave %v", outcomes, err)
+			}
+		})
+	}
 }
