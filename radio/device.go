@@ -18,7 +18,7 @@ type Device interface {
 	NewStation(tuning Tuning, bss BSS, address dot11.MAC) (KernelStation, error)
 	// NewAP starts a kernel access point, which beacons, and a monitor beside it.
 	NewAP(tuning Tuning, bss BSS) (KernelAP, error)
-	// Fault returns a more exact cause than ErrDown of a use that has failed, if there is one now.
+	// Fault returns what is wrong with the card now, if anything. That may be more exact than what a use has said, and sooner.
 	Fault() error
 	// Close gives the card back to the system.
 	Close() error

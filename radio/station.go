@@ -105,6 +105,10 @@ func (s *Station) Send(packet dot11.Ethernet) error {
 	return s.sendData(packet, 0)
 }
 
+// Fault returns what is wrong with the card now, if anything. A kernel station that is being set down says goodbye
+// first, so the access point's reaction can come before Failed does.
+func (s *Station) Fault() error { return s.card.device.Fault() }
+
 // Close leaves the network and frees the card.
 func (s *Station) Close() error { return s.closing() }
 

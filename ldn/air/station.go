@@ -2,6 +2,7 @@ package air
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -179,7 +180,7 @@ func (s *station) takeSeat() {
 	listed = listed && self.Slot != 0
 	old := s.Seating()
 	if old != nil && (!listed || !self.SameSeat(old.Self)) {
-		s.End(ldn.ReasonDropped)
+		s.End(cmp.Or[error](s.radio.Fault(), ldn.ReasonDropped))
 	}
 	if !listed || s.Err() != nil {
 		return

@@ -202,3 +202,20 @@ func TestOnlyTheHostCanDisconnect(t *testing.T) {
 		}
 	})
 }
+
+// switchedOff is a card that has said goodbye to the host, and has yet to report why.
+type switchedOff struct{ radio.Device }
+
+func (switchedOff) Fault() error { return radio.ErrBlocked }
+
+func TestAHostIsNotBlamedForOurCard(t *testing.T) {
+	inLab(t, sim.Config{}, func(l *lab) {
+		l.host()
+		guest := l.joinOn(l.on(switchedOff{l.device()}), ldn.Member{})
+		n := guest.Network()
+		n.Air.Counter, n.Members = n.Air.Counter+1, n.Members[:1]
+		if l.advertise(n.Air.Channel, n, testKeys); !errors.Is(guest.Err(), radio.ErrBlocked) {
+			l.Error(guest.Err())
+		}
+	})
+}

@@ -40,6 +40,11 @@ func (a *anchor) start(kind uint32, handle func(command uint8, f fields)) error 
 		return err
 	}
 	a.index = uint32(i.Index)
+	a.device.anchor.Store(a.index)
+	a.undo.add(func() error {
+		a.device.anchor.Store(0)
+		return nil
+	})
 	if a.netdev, err = openSocket(&a.undo, i, unix.ETH_P_ALL, nil); err != nil {
 		return err
 	}

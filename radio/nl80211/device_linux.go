@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
 
 	"airbridge/radio"
 )
@@ -38,7 +41,9 @@ type device struct {
 	warn func(error)
 	// passive outlives a use, so that a join after a scan does not wait for a new one.
 	passive *monitor
-	undo    undo
+	// anchor is the index of the running station or access point, or zero.
+	anchor atomic.Uint32
+	undo   undo
 }
 
 func open(options Options) (_ radio.Device, err error) {
@@ -64,6 +69,12 @@ func open(options Options) (_ radio.Device, err error) {
 func (d *device) Fault() error {
 	if r := readRFKill(d.card.phyName); r.Soft || r.Hard {
 		return radio.ErrBlocked
+	}
+	// While the kernel is setting an interface down, it holds the answer back.
+	if index := d.anchor.Load(); index != 0 {
+		if link, err := d.link(index); err != nil || link.Flags&unix.IFF_UP == 0 {
+			return radio.ErrDown
+		}
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package nl80211
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -65,19 +66,11 @@ func (s *station) handle(command uint8, f fields) {
 		if f.has(unix.NL80211_ATTR_DISCONNECTED_BY_AP) {
 			s.sink.Failed(&radio.DeauthenticatedError{Reason: f.uint16(unix.NL80211_ATTR_REASON_CODE)})
 		} else {
-			s.sink.Failed(s.whyDropped())
+			s.sink.Failed(cmp.Or(s.device.Fault(), radio.ErrSignalLost))
 		}
 	default:
 		s.anchor.handle(command, f)
 	}
-}
-
-// whyDropped tells the two reasons for which the kernel itself ends an association apart.
-func (s *station) whyDropped() error {
-	if link, err := s.device.link(s.index); err != nil || link.Flags&unix.IFF_UP == 0 {
-		return radio.ErrDown
-	}
-	return radio.ErrSignalLost
 }
 
 func (s *station) Connect(ctx context.Context) error {
