@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -131,15 +132,15 @@ func TestCardHearsBesideWiFiDirect(t *testing.T) {
 	second.run(t, "iw", "wdev", id, "p2p", "stop") // It fails unless the device runs again.
 }
 
-// anyone admits every station, and passes on the payloads that come.
-type anyone struct{ payloads chan []byte }
+// anyone admits every station, and notes that a packet has come.
+type anyone struct{ received atomic.Bool }
 
-func (anyone) Heard(dot11.Radiotap, *dot11.Frame) {}
-func (anyone) Failed(error)                       {}
-func (anyone) Associating(dot11.MAC) bool         { return true }
-func (anyone) CannotAdd(dot11.MAC, error)         {}
-func (anyone) Departed(dot11.MAC)                 {}
-func (a anyone) Receive(e dot11.Ethernet)         { a.payloads <- slices.Clone(e.Payload) }
+func (*anyone) Heard(dot11.Radiotap, *dot11.Frame) {}
+func (*anyone) Failed(error)                       {}
+func (*anyone) Associating(dot11.MAC) bool         { return true }
+func (*anyone) CannotAdd(dot11.MAC, error)         {}
+func (*anyone) Departed(dot11.MAC)                 {}
+func (a *anyone) Receive(dot11.Ethernet)           { a.received.Store(true) }
 
 // TestCardKeepsMembersFromTheMachine sends what a DHCP client would, which the reverse-path filter lets through.
 func TestCardKeepsMembersFromTheMachine(t *testing.T) {
@@ -147,27 +148,28 @@ func TestCardKeepsMembersFromTheMachine(t *testing.T) {
 	check(t, err)
 	defer service.Close()
 	bss := radio.BSS{BSSID: dot11.RandomMAC(), SSID: "net", Channel: 6, Key: &dot11.Key{1}, Control: frame.EtherType}
-	address, handler := dot11.RandomMAC(), anyone{make(chan []byte, 16)}
+	address, atAP, atStation := dot11.RandomMAC(), new(anyone), new(anyone)
 	anchored := func(name string) *radio.Card {
 		return radio.NewCard(ownCard(t, name), radio.Options{Strategy: radio.Anchored, UnicastBroadcasts: true})
 	}
-	ap, err := anchored("wlan5").StartAP(bss, handler)
+	ap, err := anchored("wlan5").StartAP(bss, atAP)
 	check(t, err)
 	defer ap.Close()
-	station, err := anchored("wlan6").Associate(t.Context(), radio.StationConfig{BSS: bss, Address: address}, handler)
+	station, err := anchored("wlan6").Associate(t.Context(), radio.StationConfig{BSS: bss, Address: address}, atStation)
 	check(t, err)
 	defer station.Close()
-	check(t, errors.Join(ap.Authorize(address), station.Authorize()))
 
 	packet, err := ldn.Datagram{
 		Source:      netip.MustParseAddrPort("0.0.0.0:68"),
 		Destination: netip.AddrPortFrom(netip.MustParseAddr("255.255.255.255"), service.LocalAddr().(*net.UDPAddr).AddrPort().Port()),
 	}.Packet(1)
 	check(t, err)
-	for _, send := range []func(dot11.Ethernet) error{ap.Send, station.Send} {
-		check(t, send(dot11.Ethernet{Destination: dot11.Broadcast, Source: bss.BSSID, Type: dot11.IPv4, Payload: packet}))
-	}
-	eventually(t, "both packets have crossed", func() bool { return len(handler.payloads) == 2 })
+	e := dot11.Ethernet{Destination: dot11.Broadcast, Source: bss.BSSID, Type: dot11.IPv4, Payload: packet}
+	eventually(t, "it has crossed both ways", func() bool {
+		// An association request that the kernel sent again undoes the authorization.
+		check(t, errors.Join(ap.Authorize(address), station.Authorize(), ap.Send(e), station.Send(e)))
+		return atAP.received.Load() && atStation.received.Load()
+	})
 	check(t, service.SetReadDeadline(time.Now().Add(200*time.Millisecond)))
 	if _, from, err := service.ReadFromUDP(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Errorf("the service heard from %v: %v", from, err)
