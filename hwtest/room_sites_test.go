@@ -17,6 +17,7 @@ import (
 	"airbridge/hwtest/internet"
 	"airbridge/ldn"
 	"airbridge/ldn/mediumtest"
+	"airbridge/radio/heaptest"
 	"airbridge/sunrise/relay"
 )
 
@@ -186,15 +187,15 @@ func asking(first uint32, seats byte) []byte {
 
 func TestAFloodOfStatesIsNotHeld(t *testing.T) {
 	withMember(t, func(t *testing.T, m *member, host ldn.Hosted, _ site) {
-		const most = 1 << 20
-		before := heapInUse()
-		for i := range uint32(100) {
-			m.say(asking(i*ldn.MaxMembers, ldn.MaxMembers))
-			time.Sleep(time.Millisecond)
-		}
-		time.Sleep(time.Second)
-		if n, after := host.Network(), heapInUse(); !n.IsFull() || after > before+most {
-			t.Errorf("%d members, and the heap has grown from %d to %d", len(n.Members), before, after)
+		heaptest.Cap(t, 2<<20, func() {
+			for i := range uint32(100) {
+				m.say(asking(i*ldn.MaxMembers, ldn.MaxMembers))
+				time.Sleep(time.Millisecond)
+			}
+			time.Sleep(time.Second)
+		})
+		if n := host.Network(); !n.IsFull() {
+			t.Errorf("%d members", len(n.Members))
 		}
 	})
 }

@@ -6,9 +6,9 @@ import (
 	"net/netip"
 	"testing"
 
-	"airbridge/bridge/internal/heaptest"
 	"airbridge/bridge/mitm"
 	"airbridge/ldn"
+	"airbridge/radio/heaptest"
 )
 
 func TestAFloodOfNeighboursIsNotHeld(t *testing.T) {

@@ -14,10 +14,10 @@ import (
 	"golang.org/x/time/rate"
 	"gvisor.dev/gvisor/pkg/tcpip/header"
 
-	"airbridge/bridge/internal/heaptest"
 	"airbridge/bridge/mitm"
 	"airbridge/ldn"
 	"airbridge/ldn/mediumtest"
+	"airbridge/radio/heaptest"
 )
 
 var (

@@ -8,7 +8,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"airbridge/bridge/internal/heaptest"
 	"airbridge/bridge/lanmode"
 	"airbridge/ldn"
 	"airbridge/ldn/mediumtest"
@@ -17,6 +16,7 @@ import (
 	"airbridge/pia/lan/lantest"
 	"airbridge/pia/message"
 	"airbridge/pia/packet"
+	"airbridge/radio/heaptest"
 )
 
 // stranger returns one of 3,000 stations of the LAN.

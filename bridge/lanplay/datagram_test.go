@@ -11,8 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"airbridge/bridge/internal/heaptest"
 	"airbridge/ldn"
+	"airbridge/radio/heaptest"
 	"airbridge/radio/testvec"
 )
 

@@ -10,10 +10,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"airbridge/bridge/internal/heaptest"
 	"airbridge/bridge/mitm"
 	"airbridge/ldn"
 	"airbridge/ldn/mediumtest"
+	"airbridge/radio/heaptest"
 )
 
 // scanner is the address of a lab's first medium.

@@ -10,9 +10,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"airbridge/bridge/internal/heaptest"
 	"airbridge/bridge/internal/netinfo"
 	"airbridge/ldn"
+	"airbridge/radio/heaptest"
 	"airbridge/radio/testvec"
 )
 

@@ -12,11 +12,11 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"airbridge/bridge/internal/heaptest"
 	"airbridge/bridge/internal/netinfo"
 	"airbridge/bridge/lan"
 	"airbridge/ldn"
 	"airbridge/ldn/mediumtest"
+	"airbridge/radio/heaptest"
 )
 
 var check = mediumtest.Check

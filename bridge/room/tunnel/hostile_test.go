@@ -11,7 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"airbridge/bridge/internal/heaptest"
+	"airbridge/radio/heaptest"
 	"airbridge/sunrise/relay"
 	"airbridge/sunrise/rooms"
 )
