@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"runtime"
 	"time"
 
 	"airbridge/sunrise"
@@ -30,7 +31,18 @@ func (a *app) startMonitor(named string, server net.Addr, handler http.Handler) 
 		return "", nil, fmt.Errorf("%w: %w", errListen, err)
 	}
 	limits := sunrise.DefaultLimits()
-	monitor := &http.Server{Handler: handler, ReadTimeout: limits.Transfer, WriteTimeout: limits.Transfer, IdleTimeout: time.Minute}
+	monitor := &http.Server{Handler: withGoroutines(handler), ReadTimeout: limits.Transfer, WriteTimeout: limits.Transfer, IdleTimeout: time.Minute}
 	go func() { _ = monitor.Serve(listener) }() // It ends when it is closed.
 	return listener.Addr().String(), func() { monitor.Close() }, nil
+}
+
+// withGoroutines adds the program's own gauge to the metrics, under the name that Prometheus' Go client gives it.
+func withGoroutines(handler http.Handler) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/", handler)
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		handler.ServeHTTP(w, r)
+		fmt.Fprintf(w, "# HELP go_goroutines Goroutines that exist.\n# TYPE go_goroutines gauge\ngo_goroutines %d\n", runtime.NumGoroutine())
+	})
+	return mux
 }
