@@ -31,6 +31,9 @@ type plan struct {
 	// benchmark asks for the guest in which the peer was timed, with two processors. Tests get one, because
 	// QEMU 7.2 can run stale code when a kernel patches itself on two, and the guest then panics.
 	benchmark bool
+	// ownClock has the guest's time pass by its instructions, one in 4 ns, and skips its waits. It then keeps
+	// its deadlines however slow or busy the host is.
+	ownClock bool
 }
 
 // boot runs the scenario tests in a guest, which has no network but its simulated radios. They write to out.
@@ -61,19 +64,26 @@ func boot(ctx context.Context, i image, p plan, bin, out string, console io.Writ
 		return err
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, guestPatience)
-	defer cancel()
-	processors, options := "1", " mitigations=off"
+	processors, options, patience := "1", " mitigations=off", guestPatience
 	if p.benchmark {
 		processors, options = "2", ""
 	}
+	if p.ownClock { // Each timer costs QEMU dearly, so they go by the tick.
+		options += " highres=off tsc=reliable init_on_alloc=0"
+		patience *= 4
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	qemu := exec.CommandContext(ctx, "qemu-system-x86_64",
-		"-accel", "tcg,thread=multi", "-cpu", "max", "-smp", processors, "-m", "1536",
+		"-accel", "tcg", "-cpu", "max", "-smp", processors, "-m", "1536",
 		"-display", "none", "-monitor", "none", "-serial", "stdio", "-no-reboot", "-nic", "none",
 		"-kernel", filepath.Join(i.root, "boot", "vmlinuz-"+i.version), "-initrd", filepath.Join(out, "initramfs"),
 		"-append", "console=ttyS0 quiet panic=-1"+options,
 		"-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap",
 		"-virtfs", "local,path="+out+",mount_tag=work,security_model=none")
+	if p.ownClock {
+		qemu.Args = append(qemu.Args, "-cpu", "Westmere", "-icount", "shift=2,sleep=off")
+	}
 	qemu.Stdout, qemu.Stderr = console, console
 	if err := qemu.Run(); err != nil {
 		return fmt.Errorf("qemu: %w", err)

@@ -53,7 +53,7 @@ func benchOutside(ctx context.Context, work string, names []string) error {
 }
 
 var (
-	faultTime = flag.Duration("faults", 10*time.Minute, "for faults: the length of the game, up to 20m")
+	faultTime = flag.Duration("faults", 10*time.Minute, "for faults: the length of the game, up to 15m")
 	faultSeed = flag.Uint64("fault-seed", 1, "for faults: the seed of the comings, goings and kills")
 )
 
@@ -77,7 +77,7 @@ func planFor(names []string) (plan, error) {
 	case slices.Equal(names, []string{"all"}):
 		return plan{}, nil
 	case slices.Equal(names, []string{"faults"}):
-		return plan{testFlags: []string{"-test.run=^TestFaults$", fmt.Sprint("-faults=", *faultTime), fmt.Sprint("-fault-seed=", *faultSeed)}}, nil
+		return plan{testFlags: []string{"-test.run=^TestFaults$", fmt.Sprint("-faults=", *faultTime), fmt.Sprint("-fault-seed=", *faultSeed)}, ownClock: true}, nil
 	case names[0] == "bench":
 		return plan{testFlags: []string{"-test.run=^$", "-test.bench=.", "-test.benchtime=1x"}, benchmark: true}, nil
 	}
