@@ -3,11 +3,14 @@ package ldn
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"net/netip"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/gopacket/gopacket"
+	"github.com/gopacket/gopacket/layers"
 	"pgregory.net/rapid"
 )
 
@@ -28,6 +31,23 @@ func fragments(id uint16, payload []byte) (packets [][]byte) {
 		packets = append(packets, packet)
 	}
 	return packets
+}
+
+func TestAPacketIsWhatGopacketBuilds(t *testing.T) {
+	address := rapid.Custom(func(t *rapid.T) netip.AddrPort {
+		return netip.AddrPortFrom(netip.AddrFrom4([4]byte(rapid.SliceOfN(rapid.Byte(), 4, 4).Draw(t, "address"))), rapid.Uint16().Draw(t, "port"))
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		payload := bytes.Repeat(rapid.SliceOfN(rapid.Byte(), 0, 60).Draw(t, "payload"), rapid.SampledFrom([]int{1, 1000}).Draw(t, "times"))
+		d, id := Datagram{address.Draw(t, "source"), address.Draw(t, "destination"), payload}, rapid.Uint16().Draw(t, "id")
+		ip := layers.IPv4{Version: 4, Id: id, TTL: 64, Protocol: layers.IPProtocolUDP, SrcIP: d.Source.Addr().AsSlice(), DstIP: d.Destination.Addr().AsSlice()}
+		udp, want := layers.UDP{SrcPort: layers.UDPPort(d.Source.Port()), DstPort: layers.UDPPort(d.Destination.Port())}, gopacket.NewSerializeBuffer()
+		got, err := d.Packet(id)
+		err = errors.Join(err, udp.SetNetworkLayerForChecksum(&ip), gopacket.SerializeLayers(want, gopacket.SerializeOptions{FixLengths: true, ComputeChecksums: true}, &ip, &udp, gopacket.Payload(payload)))
+		if err != nil || !bytes.Equal(got, want.Bytes()) {
+			t.Fatalf("%.40x, want %.40x: %v", got, want.Bytes(), err)
+		}
+	})
 }
 
 func TestFragmentsInAnyOrder(t *testing.T) {

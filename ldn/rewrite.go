@@ -81,7 +81,7 @@ func (p Packet) FinishChecksum() {
 	}
 	pseudoHeader := gopacket.ComputeChecksum(p.Bytes[12:20], uint32(p.Protocol())+uint32(len(t)))
 	if binary.BigEndian.Uint16(field) == ^gopacket.FoldChecksum(pseudoHeader) {
-		binary.BigEndian.PutUint16(field, gopacket.FoldChecksum(gopacket.ComputeChecksum(t, 0)))
+		binary.BigEndian.PutUint16(field, checksum(t, 0))
 		p.avoidZero(field)
 	}
 }
@@ -102,7 +102,7 @@ func (d Datagram) Fragments(id uint16) ([][]byte, error) {
 		binary.BigEndian.PutUint16(b[2:], uint16(len(b)))
 		binary.BigEndian.PutUint16(b[6:], place)
 		clear(b[10:12])
-		binary.BigEndian.PutUint16(b[10:], gopacket.FoldChecksum(gopacket.ComputeChecksum(b[:ipHeaderSize], 0)))
+		binary.BigEndian.PutUint16(b[10:], checksum(b[:ipHeaderSize], 0))
 		fragments = append(fragments, b)
 	}
 	return fragments, nil

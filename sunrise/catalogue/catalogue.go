@@ -2,6 +2,7 @@
 package catalogue
 
 import (
+	"bytes"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -98,7 +99,7 @@ type Amount struct {
 func (a *Amount) UnmarshalJSON(text []byte) error {
 	var pair []int32
 	if err := json.Unmarshal(text, &pair); err != nil || len(pair) != 2 || pair[0] != int32(Index(pair[0])) || pair[1] < 1 {
-		return fmt.Errorf("%.40s is not [item index, quantity of 1 or more]", text)
+		return fmt.Errorf("%.40s is not [item index, quantity of 1 or more]", bytes.Join(bytes.Fields(text), nil))
 	}
 	*a = Amount{Index(pair[0]), pair[1]}
 	return nil

@@ -44,7 +44,7 @@ func TestAFaultIsNamed(t *testing.T) {
 		{`"slot": 7`, `"slot": 3`, "item 20: only an instanced item has a slot"},
 		{`"default": 11`, `"default": 99`, "item 20: there is no item 99"},
 		{`[[1, 10]]`, `[[20, 10]]`, "item 12: item 20 is not kept in the profile"},
-		{`[[1, 10]]`, `[[1, 10, 2]]`, "[1, 10, 2] is not [item index, quantity"},
+		{`[[1, 10]]`, `[[1, 10, 2]]`, "[1,10,2] is not [item index, quantity"},
 		{`"flag": 2, "score"`, `"flag": 12300, "score"`, "record 1: bank 0 has slots 0 to 12299"},
 		{`"xp_per_rank": 1000`, `"xp_per_rank": 0`, "season_pass: xp_per_rank"},
 		{`"bank": 6`, `"bank": 8`, "starter: bank 8"},
