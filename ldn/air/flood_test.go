@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"net/netip"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,27 +17,20 @@ import (
 	"airbridge/ldn/keys"
 	"airbridge/radio"
 	"airbridge/radio/dot11"
+	"airbridge/radio/heaptest"
 	"airbridge/radio/sim"
 )
 
 // floods does something many times, each for another address, and checks how much of the heap that leaves in use.
-func (l *lab) floods(count int, most int64, send func(i int, from dot11.MAC)) {
+func (l *lab) floods(count, most int, send func(i int, from dot11.MAC)) {
 	l.Helper()
-	inUse := func() int64 {
-		var stats runtime.MemStats
+	synctest.Wait()
+	heaptest.Cap(l, most, func() {
+		for i := range count {
+			send(i, dot11.MAC{6, 0, 0, 0, byte(i >> 8), byte(i)})
+		}
 		synctest.Wait()
-		runtime.GC()
-		runtime.GC() // The first only empties the pools.
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc)
-	}
-	before := inUse()
-	for i := range count {
-		send(i, dot11.MAC{6, 0, 0, 0, byte(i >> 8), byte(i)})
-	}
-	if grown := inUse() - before; grown > most {
-		l.Errorf("the heap grew by %d bytes, which is over %d", grown, most)
-	}
+	})
 }
 
 func TestAFloodOfNetworksHidesNoneThatNeedsAKey(t *testing.T) {

@@ -110,7 +110,11 @@ func locate(err error) string {
 	}
 	if decoding, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := decoding.Position()
-		return fmt.Sprintf("line %d: %s", line, strings.TrimPrefix(decoding.Error(), "toml: "))
+		cause := strings.TrimPrefix(decoding.Error(), "toml: ")
+		if given, _, mismatch := strings.Cut(cause, " into "); mismatch { // The rest names a Go type.
+			cause = "this setting takes no " + strings.TrimPrefix(given, "cannot decode TOML ")
+		}
+		return fmt.Sprintf("line %d: %s", line, cause)
 	}
 	return err.Error()
 }

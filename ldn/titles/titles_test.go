@@ -121,6 +121,7 @@ func TestEveryTitleReadsBackFromItsTOML(t *testing.T) {
 func TestMistakesAreLocated(t *testing.T) {
 	for text, want := range map[string]string{
 		"[a]\npassword = 'x'":                               "line 2: there is no setting a.password",
+		"[a]\nprotocol = '1'":                               "line 2: this setting takes no string",
 		"[a]\n\nscene = 70000":                              "line 3",
 		"[a]\npassphrase = unquoted":                        "line 2",
 		"passphrase = 'x'":                                  "line 1",
