@@ -52,9 +52,9 @@ func Emulated(dial func() (net.Conn, error), network ldn.Network, slowness int) 
 		if err == nil {
 			err = ryu.Join(found[0], room)
 		}
-		l := &emulatedLink{LinkState: ldn.NewLinkState(), ryu: ryu, done: make(chan struct{})}
+		l := &emulatedLink{LinkState: ldn.NewLinkState(), conn: conn, ryu: ryu, done: make(chan struct{})}
 		if err != nil || !l.look() {
-			return nil, errors.Join(err, l.Err(), ryu.Close())
+			return nil, errors.Join(err, l.Err(), conn.Close())
 		}
 		go l.follow()
 		return l, nil
@@ -64,6 +64,7 @@ func Emulated(dial func() (net.Conn, error), network ldn.Network, slowness int) 
 // emulatedLink is what a game in the stand-in Ryujinx sees, as a link that carries the game's port.
 type emulatedLink struct {
 	*ldn.LinkState
+	conn  net.Conn
 	ryu   *emulator.Ryu
 	table emulator.Table
 	done  chan struct{}
@@ -118,5 +119,5 @@ func (l *emulatedLink) WritePacket(b []byte) error {
 func (l *emulatedLink) Close() error {
 	l.End(net.ErrClosed)
 	defer func() { <-l.done }()
-	return l.ryu.Close()
+	return l.conn.Close()
 }

@@ -4,7 +4,9 @@ package soak
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -96,27 +98,34 @@ func (g *Game) Settle() {
 	start := time.Now()
 	for ; len(g.unsettled(start)) > 0; time.Sleep(time.Second) {
 		if time.Since(start) > g.config.Patience {
-			g.t.Fatalf("after %v of calm, players %v are not seated, or do not hear all who are", g.config.Patience, g.unsettled(start))
+			why := g.unsettled(start)
+			g.stop()
+			g.t.Fatalf("after %v of calm:\n%s", g.config.Patience, strings.Join(why, "\n"))
 		}
 	}
 	g.Logf("all are seated, after %v", time.Since(start).Round(time.Second))
 }
 
 // unsettled goes by messages sent since a time, as a seat outlasts its bridge for a while.
-func (g *Game) unsettled(since time.Time) (players []int) {
+func (g *Game) unsettled(since time.Time) (why []string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for player := range g.excused {
-		players = append(players, player)
+		if !slices.ContainsFunc(g.stays, func(s *stay) bool { return s.player == player && s.ended.IsZero() }) {
+			why = append(why, fmt.Sprintf("player %d has no seat", player))
+		}
 	}
 	for to, session := range g.sessions {
-		settled := len(session.Stations()) == len(g.sessions)
-		for from := range g.sessions {
-			settled = settled && (from == to || to.heard[from].next > from.sentBefore(since))
+		if stations := len(session.Stations()); stations != len(g.sessions) {
+			why = append(why, fmt.Sprintf("%s lists %d stations", to, stations))
 		}
-		players = slices.DeleteFunc(players, func(player int) bool { return settled && player == to.player })
+		for from := range g.sessions {
+			if got := to.heard[from]; from != to && got.next <= from.sentBefore(since) {
+				why = append(why, fmt.Sprintf("%s has only %v of the %d messages of %s, and has dropped %v", to, got, len(from.sent), from, session.Stats().Drops))
+			}
+		}
 	}
-	return players
+	return why
 }
 
 // End settles the game, has the last messages delivered, and checks that none is missing.
