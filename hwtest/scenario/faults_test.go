@@ -65,6 +65,7 @@ func TestFaults(t *testing.T) {
 	network.Limit, network.Air.Channel = ldn.MaxMembers, 6
 	check(t, pia.Advertise(&network, title, pia.Room{}))
 
+	t.Setenv("GOGC", "25") // By default a fresh program has not yet collected, and so has not touched all that its heap will.
 	internet, emulatorHome := threeHomes(t)
 	room := newRoom(t, internet)
 	serving := room.await("serving")
@@ -129,7 +130,8 @@ func TestFaults(t *testing.T) {
 		}
 		for v, aged := range weigh(game, spared...) {
 			if aged.exceeds(fresh[v]) {
-				t.Errorf("%s has grown from %v to %v\n%s", v.name, fresh[v], aged, aged.dump)
+				t.Errorf("%s has grown from %v to %v", v.name, fresh[v], aged)
+				check(t, os.WriteFile(v.name+".goroutines", []byte(aged.dump), 0o644))
 			}
 		}
 	}

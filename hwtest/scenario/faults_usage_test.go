@@ -14,7 +14,7 @@ import (
 	"airbridge/ldn"
 )
 
-// Go's heap is not collected before it has 4 MiB, so a fresh program has touched less memory than it comes to need.
+// memorySlack, in KiB, is for garbage, and for what the runtime has yet to give back.
 const memorySlack = 6 << 10
 
 // usage is what a program holds.
