@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -36,8 +38,10 @@ type Ryu struct {
 	conn     net.Conn
 	answers  chan answer
 	outbox   chan []byte
-	// deaf, while it is locked, keeps the client from reading.
-	deaf    chan struct{}
+	// deaf keeps the client from reading until it hangs up.
+	deaf    atomic.Bool
+	hungUp  context.Context
+	hangUp  context.CancelFunc
 	running sync.WaitGroup
 }
 
@@ -50,8 +54,9 @@ type answer struct {
 func NewRyu(conn net.Conn, name string, slowness int) (*Ryu, error) {
 	r := &Ryu{
 		view: view{received: make(chan Datagram, 4096)}, Ended: make(chan uint32, 16), Done: make(chan struct{}), name: name,
-		slowness: slowness, conn: conn, answers: make(chan answer, 512), outbox: make(chan []byte, 4096), deaf: make(chan struct{}, 1),
+		slowness: slowness, conn: conn, answers: make(chan answer, 512), outbox: make(chan []byte, 4096),
 	}
+	r.hungUp, r.hangUp = context.WithCancel(context.Background())
 	r.running.Go(r.read)
 	r.running.Go(func() {
 		for {
@@ -76,15 +81,12 @@ func NewRyu(conn net.Conn, name string, slowness int) (*Ryu, error) {
 // Close hangs up without a word.
 func (r *Ryu) Close() error {
 	defer r.running.Wait()
-	select {
-	case <-r.deaf:
-	default:
-	}
+	r.hangUp()
 	return r.conn.Close()
 }
 
 // StopReading has the client read no more, as when its process is paused.
-func (r *Ryu) StopReading() { r.deaf <- struct{}{} }
+func (r *Ryu) StopReading() { r.deaf.Store(true) }
 
 // RyuMessage returns a whole message.
 func RyuMessage(kind byte, body []byte) []byte {
@@ -105,8 +107,9 @@ func (r *Ryu) read() {
 	defer close(r.Done)
 	in, reason := bufio.NewReader(r.conn), uint32(1)
 	for {
-		r.deaf <- struct{}{}
-		<-r.deaf
+		if r.deaf.Load() {
+			<-r.hungUp.Done()
+		}
 		header := make([]byte, 12)
 		if _, err := io.ReadFull(in, header); err != nil || string(header[:4]) != "RLDN" || header[5] != 1 {
 			return

@@ -265,7 +265,7 @@ func FuzzMember(f *testing.F) {
 				}
 				synctest.Wait()
 			}
-			time.Sleep(siteLife + time.Millisecond)
+			time.Sleep(2*siteLife + time.Millisecond) // A link's own keepalive may renew a site once.
 			l.hasSites(0)
 		})
 	})
