@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/netip"
-	"runtime"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -24,6 +23,7 @@ import (
 	"airbridge/ldn/titles"
 	"airbridge/pia"
 	"airbridge/radio"
+	"airbridge/radio/heaptest"
 	"airbridge/radio/sim"
 )
 
@@ -84,70 +84,59 @@ func (h *home) dial() (net.Conn, error) {
 	return mitmtest.Connect(h.listener.Load(), netip.IPv6Loopback()), nil
 }
 
-func heapInUse() uint64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return stats.HeapAlloc
-}
-
 // TestFaults has a host on the air, and seven players: one beside it, three on another home's air, and three at a third
 // home's RyuLDN server. Fake time fails the test if a goroutine is left over.
 func TestFaults(t *testing.T) {
 	if *faultTime == 0 {
 		t.Skip("left to hwtest/run faults")
 	}
-	title, _ := titles.Builtin().ByKey(*faultTitle)
-	before := heapInUse()
-	synctest.Test(t, func(t *testing.T) {
-		weather := sim.Config{Seed: *faultSeed, Loss: 0.05, Duplicate: 0.02, Delay: time.Millisecond, Jitter: 3 * time.Millisecond}
-		w, here, there := newWorld(t, &internet.Internet{Loss: 0.025, Jitter: 10 * time.Millisecond, Seed: *faultSeed}), sim.New(weather), sim.New(weather)
-		network := gameNetwork()
-		check(t, pia.Advertise(&network, title, pia.Room{}))
-		host := mediumtest.Host(t, onAir(here, radio.Raw, 1), network, nil)
+	heaptest.Cap(t, 2<<20, func() { synctest.Test(t, playWithFaults) })
+}
 
-		homes := []*home{
-			{nat: internet.Cone, ether: here, cards: 7, needy: []int{2, 3, 4, 5, 6, 7}},
-			{nat: internet.Symmetric, ether: there, cards: 1, needy: []int{2, 3, 4}},
-			{nat: internet.NoUDP, needy: []int{5, 6, 7}},
-		}
-		for _, h := range homes {
-			h.world = w
-			h.start()
-		}
-		console := func(ether *sim.Air) soak.Door { return soak.On(onAir(ether, radio.Raw, 1), network) }
-		emulated := soak.Emulated(homes[2].dial, network, 1)
-		game := soak.Start(t, soak.Config{Title: title, Seed: *faultSeed, Period: 250 * time.Millisecond, Patience: time.Minute}, host,
-			console(here), console(there), console(there), console(there), emulated, emulated, emulated)
-		game.Settle()
-		random := rand.New(rand.NewPCG(*faultSeed, 0))
-		for start, fault := time.Now(), 0; time.Since(start) < *faultTime; fault++ {
-			game.Churn(time.Duration(5+random.IntN(20)) * time.Second)
-			at, down := fault/3%len(homes), time.Duration(random.IntN(5))*time.Second
-			switch h := homes[at]; fault % 3 {
-			case 0:
-				game.Logf("bridge %d is away for %v", at, down)
-				game.Excuse(h.needy...)
-				h.kill()
-				time.Sleep(down)
-				h.start()
-			case 1:
-				game.Logf("the server is away for %v", down)
-				w.stop()
-				time.Sleep(down)
-				w.start()
-			case 2:
-				game.Logf("bridge %d gets another address", at)
-				h.site.machine.Move(fmt.Sprint("203.0.113.", fault))
-			}
-			game.Churn(15 * time.Second)
-			game.Settle()
-		}
-		game.End()
-	})
-	const slack = 2 << 20
-	if after := heapInUse(); after > before+slack {
-		t.Errorf("the heap has grown from %d to %d bytes", before, after)
+func playWithFaults(t *testing.T) {
+	title, _ := titles.Builtin().ByKey(*faultTitle)
+	weather := sim.Config{Seed: *faultSeed, Loss: 0.05, Duplicate: 0.02, Delay: time.Millisecond, Jitter: 3 * time.Millisecond}
+	w, here, there := newWorld(t, &internet.Internet{Loss: 0.025, Jitter: 10 * time.Millisecond, Seed: *faultSeed}), sim.New(weather), sim.New(weather)
+	network := gameNetwork()
+	check(t, pia.Advertise(&network, title, pia.Room{}))
+	host := mediumtest.Host(t, onAir(here, radio.Raw, 1), network, nil)
+
+	homes := []*home{
+		{nat: internet.Cone, ether: here, cards: 7, needy: []int{2, 3, 4, 5, 6, 7}},
+		{nat: internet.Symmetric, ether: there, cards: 1, needy: []int{2, 3, 4}},
+		{nat: internet.NoUDP, needy: []int{5, 6, 7}},
 	}
+	for _, h := range homes {
+		h.world = w
+		h.start()
+	}
+	console := func(ether *sim.Air) soak.Door { return soak.On(onAir(ether, radio.Raw, 1), network) }
+	emulated := soak.Emulated(homes[2].dial, network, 1)
+	game := soak.Start(t, soak.Config{Title: title, Seed: *faultSeed, Period: 250 * time.Millisecond, Patience: time.Minute}, host,
+		console(here), console(there), console(there), console(there), emulated, emulated, emulated)
+	game.Settle()
+	random := rand.New(rand.NewPCG(*faultSeed, 0))
+	for start, fault := time.Now(), 0; time.Since(start) < *faultTime; fault++ {
+		game.Churn(time.Duration(5+random.IntN(20)) * time.Second)
+		at, down := fault/3%len(homes), time.Duration(random.IntN(5))*time.Second
+		switch h := homes[at]; fault % 3 {
+		case 0:
+			game.Logf("bridge %d is away for %v", at, down)
+			game.Excuse(h.needy...)
+			h.kill()
+			time.Sleep(down)
+			h.start()
+		case 1:
+			game.Logf("the server is away for %v", down)
+			w.stop()
+			time.Sleep(down)
+			w.start()
+		case 2:
+			game.Logf("bridge %d gets another address", at)
+			h.site.machine.Move(fmt.Sprint("203.0.113.", fault))
+		}
+		game.Churn(15 * time.Second)
+		game.Settle()
+	}
+	game.End()
 }
