@@ -126,15 +126,15 @@ func (a *app) decode(ctx context.Context, path string, f *decodeFlags) error {
 	if err != nil {
 		return cmp.Or(err, out.close())
 	}
-	// Nothing is left waiting in a buffer while the input is.
-	in.beforeRead = func() error { return cmp.Or(t.flushExport(), out.flush()) }
 	handler := &mitmTimeline{timeline: t}
 	air.Wire = handler
 	decoder := sniff.NewDecoder(air, handler)
-	if in.size == 0 {
-		in.beforeRead = impatient(decoder, in.beforeRead)
+	flush := func() error { return cmp.Or(t.flushExport(), out.flush()) }
+	packets := readAhead(reader, flush)
+	if in.size == 0 { // Nothing is left waiting in a buffer while a pipe is idle.
+		in.beforeRead, packets = impatient(decoder, flush), readInTurn(reader)
 	}
-	err = t.run(reader, decoder, func() { a.status("") })
+	err = t.run(packets, decoder, func() { a.status("") })
 	switch failed := cmp.Or(t.flushExport(), closeExport(), out.close(), context.Cause(ctx)); {
 	case failed != nil:
 		return failed

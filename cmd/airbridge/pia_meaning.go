@@ -7,15 +7,17 @@ import (
 	"strconv"
 
 	"airbridge/pia/dissect"
+	"airbridge/pia/fasthex"
 )
 
 // explain fills in the meanings. The dissector is also given the messages that are not shown, as a join among them restarts the streams.
-func (e *udpEvent) explain(dissector *dissect.Dissector) {
+// The meanings' fields are written in a buffer, for as long as it lasts.
+func (e *udpEvent) explain(dissector *dissect.Dissector, buffer []byte) {
 	for i := 0; e.Pia != nil && i < len(e.Pia.Messages); i++ {
 		m, shown := &e.Pia.Messages[i], len(e.meanings)
 		// A filter takes or leaves whole protocols.
-		if meaning := dissector.Explain(e.network, e.Datagram, m); shown < len(e.messages) && e.messages[shown].Protocol == m.Protocol {
-			e.meanings = append(e.meanings, meaning)
+		if meaning := dissector.Explain(buffer, e.network, e.Datagram, m); shown < len(e.messages) && e.messages[shown].Protocol == m.Protocol {
+			e.meanings, buffer = append(e.meanings, meaning), buffer[min(len(meaning.Fields), len(buffer)):]
 		}
 	}
 }
@@ -40,7 +42,7 @@ func appendMeaning(b []byte, m *dissect.Meaning) []byte {
 		} else {
 			b = append(b[:len(b)-1], `,"`...)
 		}
-		b = append(appendHex(b, whole), `"]`...)
+		b = append(fasthex.Append(b, whole), `"]`...)
 	}
 	return b
 }

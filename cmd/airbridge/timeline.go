@@ -32,6 +32,7 @@ type timeline struct {
 	summary    decodeSummary
 	findings   findings
 	udp        udpEvent
+	fields     [8 << 10]byte
 	lastMoment moment
 	// stepComment explains the LDN message that is exported next.
 	stepComment string
@@ -173,7 +174,7 @@ func (t *timeline) Packet(at *sniff.Origin, e dot11.Ethernet) {
 		t.findings.gameKey(t.flags, at.Network, *d.Found)
 	}
 	t.udp = udpEvent{d, filter.messages(d.Pia), t.udp.meanings[:0], at.Network, t.flags.excerpt}
-	t.udp.explain(t.dissector)
+	t.udp.explain(t.dissector, t.fields[:])
 	from, to := ldn.Member{Addr: d.Source.Addr(), MAC: e.Source}, ldn.Member{Addr: d.Destination.Addr(), MAC: e.Destination}
 	if !t.shows(at, from, to) {
 		return
@@ -192,10 +193,15 @@ func (t *timeline) Packet(at *sniff.Origin, e dot11.Ethernet) {
 }
 
 // run shows a whole capture and then its summary, and returns the error that ended the reading.
-func (t *timeline) run(reader *pcap.Reader, decoder *sniff.Decoder, beforeSummary func()) error {
-	p, err := reader.Next()
-	for t.start = p.Time; err == nil; p, err = reader.Next() {
-		decoder.Add(p)
+func (t *timeline) run(packets packetRun, decoder *sniff.Decoder, beforeSummary func()) (err error) {
+	var p pcap.Packet
+	for p, err = range packets {
+		if p.Number == 1 {
+			t.start = p.Time
+		}
+		if err == nil {
+			decoder.Add(p)
+		}
 	}
 	decoder.Flush()
 	beforeSummary()

@@ -8,6 +8,7 @@ import (
 
 	"airbridge/ldn"
 	"airbridge/pia/dissect"
+	"airbridge/pia/fasthex"
 	"airbridge/pia/packet"
 )
 
@@ -75,7 +76,7 @@ func excerpt(payload []byte, most int) string { return string(appendExcerpt(nil,
 func appendExcerpt(b, payload []byte, most int) []byte {
 	start := payload[:min(len(payload), most)]
 	if slices.ContainsFunc(payload, isNotPlain) {
-		b = appendHex(b, start)
+		b = fasthex.Append(b, start)
 	} else {
 		b = strconv.AppendQuote(b, string(start))
 	}
@@ -87,11 +88,11 @@ func appendExcerpt(b, payload []byte, most int) []byte {
 
 func (e *udpEvent) appendFields(b []byte) []byte {
 	if e.network != nil {
-		b = append(appendHex(append(b, `"session_id":"`...), e.network.ID.Session[:]), `",`...)
+		b = append(fasthex.Append(append(b, `"session_id":"`...), e.network.ID.Session[:]), `",`...)
 	}
 	b = e.Source.AppendTo(append(b, `"src":"`...))
 	b = e.Destination.AppendTo(append(b, `","dst":"`...))
-	b = append(appendHex(append(b, `","payload":"`...), e.Payload), '"')
+	b = append(fasthex.Append(append(b, `","payload":"`...), e.Payload), '"')
 	switch {
 	case e.Header != nil:
 		b = e.appendPia(b)
@@ -111,7 +112,7 @@ func (e *udpEvent) appendPia(b []byte) []byte {
 		if value != 0 {
 			var digits [8]byte
 			binary.BigEndian.PutUint64(digits[:], value)
-			b = append(appendHex(append(b, key...), digits[:]), '"')
+			b = append(fasthex.Append(append(b, key...), digits[:]), '"')
 		}
 	}
 	h, key := e.Header, `,"pia":{"format":"`
@@ -147,7 +148,7 @@ func (e *udpEvent) appendPia(b []byte) []byte {
 		number(`,"flags":`, uint32(m.Flags))
 		id(`,"source":"`, m.Source)
 		id(`,"destination":"`, m.Destination)
-		b = append(appendHex(append(b, `,"payload":"`...), m.Payload), '"')
+		b = append(fasthex.Append(append(b, `,"payload":"`...), m.Payload), '"')
 		b = append(appendMeaning(b, &e.meanings[i]), '}')
 	}
 	return append(b, "]}"...)

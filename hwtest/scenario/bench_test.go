@@ -42,7 +42,7 @@ func BenchmarkJoin(b *testing.B) {
 				median := times[joinRuns/2]
 				b.ReportMetric(float64(median), "ns/op")
 				b.ReportMetric(float64(median)/float64(peerJoin), "times-peer")
-				if strategy == "raw" && median > peerJoin/2 {
+				if median > peerJoin/2 {
 					b.Errorf("the median of %v is over half the peer's %v", times, peerJoin)
 				}
 			})

@@ -47,7 +47,8 @@ type flow struct {
 func (f *flow) held() int { return f.window.Held() + f.stream.Held() + f.bulk.Held() }
 
 // Explain reads a message of the latest datagram. To join reliable messages, it must be given each once, in the capture's order.
-func (d *Dissector) Explain(network *ldn.Network, datagram *Datagram, m *packet.Message) (meaning Meaning) {
+// The meaning's Fields are written over a buffer, which may be nil.
+func (d *Dissector) Explain(buffer []byte, network *ldn.Network, datagram *Datagram, m *packet.Message) (meaning Meaning) {
 	dialect := message.Dialect{Family: datagram.Header.Format}
 	protocol := message.Protocol(dialect.Family.ProtocolName(m.Protocol))
 	if protocol == message.Unreliable {
@@ -65,7 +66,7 @@ func (d *Dissector) Explain(network *ldn.Network, datagram *Datagram, m *packet.
 	if err != nil {
 		return Meaning{Malformed: errors.Is(err, message.ErrMalformed)}
 	}
-	meaning.Kind, meaning.Fields = dialect.Describe(protocol, parsed)
+	meaning.Kind, meaning.Fields = dialect.Describe(buffer, protocol, parsed)
 	complete := func(data []byte) { meaning.Completes = append(meaning.Completes, data) }
 	switch parsed := parsed.(type) {
 	case *message.MeshJoin, *message.SessionJoin:

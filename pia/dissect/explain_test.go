@@ -20,7 +20,7 @@ func overheard(d *Dissector, family packet.Format, protocol message.Protocol, pa
 	id, _ := message.Dialect{Family: family}.ID(protocol)
 	datagram := &Datagram{Header: &packet.Header{Format: family}, Datagram: ldn.Datagram{Source: netip.MustParseAddrPort("169.254.1.2:12345")}}
 	for _, payload := range payloads {
-		completes = append(completes, d.Explain(nil, datagram, &packet.Message{Protocol: id, Payload: payload}).Completes...)
+		completes = append(completes, d.Explain(nil, nil, datagram, &packet.Message{Protocol: id, Payload: payload}).Completes...)
 	}
 	return completes
 }
@@ -62,7 +62,7 @@ func TestUnfinishedMessagesAreHeldWithinALimit(t *testing.T) {
 		for port := range uint32(MaxFlows - 1) {
 			for sequence := uint32(2); sequence < reliable.MaxWindow; sequence++ { // The first never comes.
 				s := &message.Segment{Flags: message.FlagData, Sequence: sequence, Pending: 1, Data: data}
-				d.Explain(nil, datagram, &packet.Message{Protocol: id, Port: port + 1, Payload: dialect.Append(nil, s)})
+				d.Explain(nil, nil, datagram, &packet.Message{Protocol: id, Port: port + 1, Payload: dialect.Append(nil, s)})
 			}
 		}
 	})
@@ -111,7 +111,7 @@ func TestTheTitleTellsArceusFromScarlet(t *testing.T) {
 	payload := message.Dialect{Family: packet.V11, Routed: true}.Append(nil, &message.SessionJoinResponse{Place: message.Place{Route: 1}})
 	for key, routed := range map[string]bool{"pla": true, "sv": false} {
 		title, _ := titles.Builtin().ByKey(key)
-		meaning := New(Config{Titles: titles.Builtin()}).Explain(new(title.NewNetwork(ldn.Member{})),
+		meaning := New(Config{Titles: titles.Builtin()}).Explain(nil, new(title.NewNetwork(ldn.Member{})),
 			&Datagram{Header: &packet.Header{Format: packet.V11}}, &packet.Message{Protocol: 0x98, Payload: payload})
 		if meaning.Kind != "join response" || bytes.Contains(meaning.Fields, []byte(`"route":"0001"`)) != routed {
 			t.Errorf("%s: %s", key, meaning.Fields)

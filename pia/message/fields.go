@@ -1,13 +1,13 @@
 package message
 
 import (
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"net/netip"
 	"strconv"
 	"strings"
 
+	"airbridge/pia/fasthex"
 	"airbridge/pia/packet"
 )
 
@@ -70,7 +70,7 @@ func (c *coder) array(name string, v []byte) {
 		copy(b, v)
 	}
 	if c.key(name) {
-		c.b = append(hex.AppendEncode(append(c.b, '"'), v), '"')
+		c.b = append(fasthex.Append(append(c.b, '"'), v), '"')
 	}
 }
 

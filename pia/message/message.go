@@ -124,13 +124,9 @@ func (d Dialect) Append(b []byte, m Message) []byte {
 }
 
 // Describe returns the name of a message's type, and its fields as a JSON object. Ids and bytes are hexadecimal strings.
-func (d Dialect) Describe(p Protocol, m Message) (name string, fields []byte) {
-	const usual = 256
-	size := usual
-	if s, ok := m.(*Segment); ok {
-		size += 2 * len(s.Data)
-	}
-	c := d.coder(describing, make([]byte, 0, size))
+// The object is written over a buffer, which may be nil.
+func (d Dialect) Describe(buffer []byte, p Protocol, m Message) (name string, fields []byte) {
+	c := d.coder(describing, buffer[:0])
 	c.object("", func() {
 		m.code(c)
 		if s, ok := m.(*Segment); ok {

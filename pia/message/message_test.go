@@ -51,7 +51,7 @@ func TestMessageVectors(t *testing.T) {
 			if got := d.Append(nil, m); !bytes.Equal(got, v.Payload) {
 				t.Errorf("rebuilt as\n%x, want\n%x", got, []byte(v.Payload))
 			}
-			_, fields := d.Describe(d.Protocol(v.Protocol), m)
+			_, fields := d.Describe(nil, d.Protocol(v.Protocol), m)
 			for _, difference := range lacks("", v.Fields, fields) {
 				t.Error(difference)
 			}
@@ -151,7 +151,7 @@ func survives(t rapid.TB, family uint8, routed bool, protocol Protocol, payload 
 	if err != nil {
 		return
 	}
-	if name, fields := d.Describe(protocol, m); name == "" || !json.Valid(fields) {
+	if name, fields := d.Describe(nil, protocol, m); name == "" || !json.Valid(fields) {
 		t.Fatalf("%q: %s", name, fields)
 	}
 	if again, err := d.Parse(protocol, 0, d.Append(nil, m)); err != nil || !cmp.Equal(m, again, equality) {

@@ -159,7 +159,7 @@ func (m *Segment) describeContent(c *coder, p Protocol) string {
 	}
 	if p == Mesh {
 		if inner, err := c.Parse(Mesh, 0, data); err == nil && c.key("mesh") {
-			name, fields := c.Describe(Mesh, inner)
+			name, fields := c.Describe(nil, Mesh, inner)
 			c.b = append(c.b, fields...)
 			return name
 		}

@@ -27,6 +27,8 @@ type content int
 
 const (
 	randomOnAir content = iota
+	unreliableOnAir
+	// piaOnAir has reliable messages and acknowledgements too, which are explained and joined.
 	piaOnAir
 	// crowded is piaOnAir, with nine frames in ten from 40 ordinary networks.
 	crowded
@@ -90,7 +92,7 @@ func (c content) write(out io.Writer, frames int) error {
 		}
 		slot := int(source.Uint64() % 2)
 		if c != randomOnAir {
-			p := packet.Packet{Header: packet.Header{Format: packet.V11, Encrypted: true, Nonce: uint64(i)}, Messages: talk[slot].next(payload)}
+			p := packet.Packet{Header: packet.Header{Format: packet.V11, Encrypted: true, Nonce: uint64(i)}, Messages: talk[slot].next(payload, c != unreliableOnAir)}
 			payload, err = codec.Seal(nil, &p, session, packet.Sender{Addr: captured.Members[slot].Addr})
 		}
 		if c == piaOnWire {
@@ -102,23 +104,23 @@ func (c content) write(out io.Writer, frames int) error {
 	return errors.Join(err, w.Flush())
 }
 
-// talker makes a station's messages. Every third packet has a reliable one, and every third an acknowledgement as well.
+// talker makes a station's messages. In a mix every third packet has a reliable one, and every third an acknowledgement as well.
 type talker struct{ packets, reliable uint32 }
 
 // next returns messages that make a packet of about the size of some noise.
-func (t *talker) next(noise []byte) []packet.Message {
+func (t *talker) next(noise []byte, mixed bool) []packet.Message {
 	const headers, ackSize, unreliable, reliable = 28 + 16 + 15, 48, 0x68, 0x7c
 	segment := func(s *message.Segment) packet.Message {
 		return packet.Message{Protocol: reliable, Payload: message.Dialect{Family: packet.V11}.Append(nil, s)}
 	}
-	switch t.packets++; t.packets % 3 {
-	case 0:
+	switch t.packets++; {
+	case mixed && t.packets%3 == 0:
 		flags := uint16(message.FlagData | message.FlagStart | message.FlagEnd)
 		if t.reliable++; t.reliable == 1 {
 			flags |= message.FlagOpening
 		}
 		return []packet.Message{segment(&message.Segment{Flags: flags, Sequence: t.reliable, Pending: t.reliable, Data: noise[min(headers+9, len(noise)-1):]})}
-	case 1:
+	case mixed && t.packets%3 == 1:
 		ack := &message.Segment{Pending: t.reliable + 1, Acks: []message.Ack{{ID: uint16(t.reliable)}}}
 		return []packet.Message{{Protocol: unreliable, Payload: noise[min(headers+ackSize, len(noise)-1):]}, segment(ack)}
 	}

@@ -17,7 +17,10 @@ import (
 
 const (
 	usualFrames = 200_000
-	// The goals: the memory, and by how much that and the time for a frame may grow on ten times the file.
+	// These are shares of the time of tshark, which only lists payloads. The second is for captures whose time goes into
+	// explaining reliable messages.
+	listingGoal, explainingGoal = 0.1, 0.5
+	// The other goals: the memory, and by how much that and the time for a frame may grow on ten times the file.
 	memoryGoal, growthGoal = 50, 1.2
 )
 
@@ -66,8 +69,6 @@ func measure(command *exec.Cmd, word string, lines int) (c cost, err error) {
 type form struct {
 	name, word string
 	flags      []string
-	// most is the goal, as a share of tshark's time.
-	most float64
 }
 
 // decodeAs returns the median of three runs.
@@ -85,20 +86,22 @@ func (b *bench) decodeAs(ctx context.Context, f form, file string, datagrams int
 
 // decode times the command beside tshark, on the same files.
 func (b *bench) decode(ctx context.Context) error {
-	json, text := form{"--json", `"pia":`, []string{"--json"}, 0.1}, form{"as text", ": Pia v11, ", nil, 0.5}
+	json, text := form{"--json", `"pia":`, []string{"--json"}}, form{"as text", ": Pia v11, ", nil}
 	var usual cost
 	for i, c := range []struct {
 		name, file string
 		content    content
 		frames     int
+		most       float64
 		forms      []form
 	}{
-		{"Pia", "bench.pcapng", piaOnAir, usualFrames, []form{json, text, {"--write", text.word, []string{"--write", "written.pcapng"}, text.most}}},
-		{"random payloads", "bench.pcapng", randomOnAir, usualFrames, []form{{json.name, `"udp"`, json.flags, json.most}}},
-		{"Pia, a hundredth of the file", "bench.pcapng", piaOnAir, usualFrames / 100, []form{json}},
-		{"Pia with gzip", "bench.pcapng.gz", piaOnAir, usualFrames, []form{json}},
-		{"Pia on a crowded channel", "bench.pcapng", crowded, usualFrames, []form{json}},
-		{"Pia in LAN mode", "bench.pcapng", piaOnWire, usualFrames, []form{json}},
+		{"Pia", "bench.pcapng", piaOnAir, usualFrames, explainingGoal, []form{json, text, {"--write", text.word, []string{"--write", "written.pcapng"}}}},
+		{"random payloads", "bench.pcapng", randomOnAir, usualFrames, listingGoal, []form{{json.name, `"udp"`, json.flags}}},
+		{"unreliable Pia", "bench.pcapng", unreliableOnAir, usualFrames, listingGoal, []form{json}},
+		{"Pia, a hundredth of the file", "bench.pcapng", piaOnAir, usualFrames / 100, listingGoal, []form{json}},
+		{"Pia with gzip", "bench.pcapng.gz", piaOnAir, usualFrames, explainingGoal, []form{json}},
+		{"Pia on a crowded channel", "bench.pcapng", crowded, usualFrames, listingGoal, []form{json}},
+		{"Pia in LAN mode", "bench.pcapng", piaOnWire, usualFrames, explainingGoal, []form{json}},
 	} {
 		if err := b.writeCapture(c.file, c.content, c.frames); err != nil {
 			return err
@@ -114,7 +117,7 @@ func (b *bench) decode(ctx context.Context) error {
 				return err
 			}
 			work := fmt.Sprintf("decode %s, %s", f.name, c.name)
-			b.compare(work, ours.elapsed, "tshark", theirs.elapsed, f.most)
+			b.compare(work, ours.elapsed, "tshark", theirs.elapsed, c.most)
 			if b.holds(work+": memory", ours.memory, memoryGoal); i+j == 0 {
 				usual = ours
 			}

@@ -1,4 +1,4 @@
-package main
+package fasthex
 
 import (
 	"encoding/hex"
@@ -7,10 +7,10 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestAppendHexAgreesWithTheStandardLibrary(t *testing.T) {
+func TestAppendAgreesWithTheStandardLibrary(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		data := rapid.SliceOf(rapid.Byte()).Draw(t, "data")
-		if got, want := string(appendHex([]byte("x"), data)), "x"+hex.EncodeToString(data); got != want {
+		if got, want := string(Append([]byte("x"), data)), "x"+hex.EncodeToString(data); got != want {
 			t.Fatalf("got %s, want %s", got, want)
 		}
 	})

@@ -1,4 +1,5 @@
-package main
+// Package fasthex writes payloads as hexadecimal, which is most of what a decoded capture consists of.
+package fasthex
 
 import (
 	"encoding/binary"
@@ -14,8 +15,8 @@ var hexPairs = func() (pairs [256]uint16) {
 	return pairs
 }()
 
-// appendHex is hex.AppendEncode, eight bytes at a time. That takes over a quarter of the time of decode --json.
-func appendHex(b, data []byte) []byte {
+// Append is hex.AppendEncode, eight bytes at a time.
+func Append(b, data []byte) []byte {
 	digits := func(w, x, y, z byte) uint64 {
 		return uint64(hexPairs[w]) | uint64(hexPairs[x])<<16 | uint64(hexPairs[y])<<32 | uint64(hexPairs[z])<<48
 	}
