@@ -37,8 +37,9 @@ type commands struct {
 
 // parse takes at each place the longest match among the recent distances, the least one, and the last like four bytes.
 func parse(image []byte) *commands {
+	const usual = 64
 	var (
-		c       commands
+		c       = commands{literals: make([]byte, 0, 4*usual), codes: make([]byte, 0, usual), lengths: make([]byte, 0, usual), distances: make([]int, 0, usual)}
 		last    [1 << hashBits]int32
 		recent  = firstRecents()
 		end     = len(image) - tail
@@ -49,15 +50,16 @@ func parse(image []byte) *commands {
 		candidates := [...]int{recent[0], recent[1], recent[2], lead, at - int(*slot)}
 		*slot = int32(at)
 		best, length, saved := 0, 0, 1
-		for i, distance := range candidates {
-			if distance < lead || slices.Contains(candidates[:i], distance) {
-				continue
-			}
-			n, cost := commonPrefix(image[at:end], image[at-distance:]), 0
+		for i, distance := range &candidates {
+			cost := 0
 			if i >= newDistance {
 				cost = 2
 			}
-			if n-cost > saved {
+			// To do better it must match at this byte, which few do.
+			if decisive := at + saved + cost; distance < lead || decisive >= end || image[decisive] != image[decisive-distance] {
+				continue
+			}
+			if n := commonPrefix(image[at:end], image[at-distance:]); n-cost > saved {
 				best, length, saved = i, n, n-cost
 			}
 		}
@@ -129,7 +131,8 @@ func (c *commands) stream(first []byte) []byte {
 	}
 	slices.Reverse(sides[1].Bytes())
 
-	chunk := slices.Clone(first)
+	const slack = 128
+	chunk := append(make([]byte, 0, len(c.literals)+len(c.codes)+4*len(distances)+len(c.lengths)+slack), first...)
 	for _, array := range [][]byte{c.literals, c.codes, distances, c.lengths} {
 		chunk = append(append(chunk, u24(len(array))...), array...)
 	}
