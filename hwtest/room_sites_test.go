@@ -217,7 +217,9 @@ func FuzzRoom(f *testing.F) {
 				m.say(state)
 				time.Sleep(100 * time.Millisecond)
 				for _, p := range m.Peers() {
-					p.Send(nil, packet)
+					for _, host := range m.Peers() { // A packet begins with the id of its network's site.
+						p.Send(host.ID[:], packet)
+					}
 				}
 			}
 			ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)

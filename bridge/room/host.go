@@ -44,7 +44,7 @@ func (m *Medium) Host(_ context.Context, network ldn.Network, admit ldn.Admit) (
 	if m.err != nil || m.host != nil {
 		return nil, cmp.Or(m.err, fmt.Errorf("%w: a site hosts one network at a time", ldn.ErrInvalid))
 	}
-	h := &host{Hosting: hosting, link: &link{medium: m, state: hosting.LinkState}}
+	h := &host{Hosting: hosting, link: &link{medium: m, state: hosting.LinkState, tag: tagOf(m.tunnel.ID(), network.ID.Session)}}
 	m.host = h
 	m.tell()
 	m.links.Add(h.link)

@@ -12,13 +12,19 @@ import (
 	"airbridge/sunrise/relay"
 )
 
-// tagSize is how much of its session id goes in front of a packet. Networks often have the same addresses.
-const tagSize = 4
+// tag goes in front of a packet, as networks often have the same addresses. It has the id of the site that hosts, which
+// another cannot copy as it can a session id, and then the start of that.
+type tag [tagSize]byte
+
+const tagSize = len(relay.ID{}) + 4
+
+func tagOf(host relay.ID, session ldn.SessionID) tag { return tag(slices.Concat(host[:], session[:])) }
 
 // link is what a station and a host have in common: the game's packets.
 type link struct {
 	medium *Medium
 	state  *ldn.LinkState
+	tag    tag
 	// sites has the site of each slot.
 	sites atomic.Pointer[[ldn.MaxMembers]relay.ID]
 }
@@ -37,9 +43,9 @@ func (l *link) WritePacket(b []byte) error {
 			continue
 		}
 		if served[i] = site; site == l.medium.tunnel.ID() {
-			l.medium.deliver(site, s.ID.Session[:tagSize], r.Packet)
+			l.medium.deliver(site, l.tag, r.Packet)
 		} else if p := l.medium.tunnel.Peer(site); p != nil {
-			p.Send(s.ID.Session[:tagSize], r.Bytes)
+			p.Send(l.tag[:], r.Bytes)
 		}
 	}
 	return nil
@@ -48,17 +54,17 @@ func (l *link) WritePacket(b []byte) error {
 // Packet implements tunnel.Handler.
 func (h handler) Packet(from *tunnel.Peer, b []byte) {
 	if p, ok := ldn.ParsePacket(b[min(len(b), tagSize):]); ok {
-		h.deliver(from.ID, b[:tagSize], p)
+		h.deliver(from.ID, tag(b), p)
 	}
 }
 
 // deliver hands a packet to our links in its network, if it is from a member at the site that sent it.
-func (m *Medium) deliver(site relay.ID, tag []byte, p ldn.Packet) {
+func (m *Medium) deliver(site relay.ID, network tag, p ldn.Packet) {
 	for _, l := range m.links.All() {
 		s := l.state.Seating()
 		from, listed := s.ByAddr(p.Source)
 		if _, ours := s.Our(p.Destination); listed && !s.Ours[from.Slot] && l.sites.Load()[from.Slot] == site &&
-			slices.Equal(tag, s.ID.Session[:tagSize]) && (ours || s.IsBroadcast(p.Destination)) {
+			network == l.tag && (ours || s.IsBroadcast(p.Destination)) {
 			l.state.Deliver(p.Bytes)
 		}
 	}

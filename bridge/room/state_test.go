@@ -57,24 +57,25 @@ func TestASiteSendsOnlyAsItsOwnPlayers(t *testing.T) {
 	n := ldn.NewNetwork(1, nil, ldn.Member{})
 	self, _ := n.Seat(ldn.Member{MAC: ldn.MAC{2, 1}})
 	other, _ := n.Seat(ldn.Member{MAC: ldn.MAC{2, 2}})
-	m, l, delivered := new(Medium), &link{state: ldn.NewLinkState()}, 0
+	m, l, delivered := new(Medium), &link{state: ldn.NewLinkState(), tag: tagOf(relay.ID{'h'}, n.ID.Session)}, 0
 	m.links.Add(l)
 	l.sites.Store(&[ldn.MaxMembers]relay.ID{{'h'}, {'u'}, {'o'}})
 	l.state.PublishSeating(ldn.GuestSeating(n, self))
 	l.state.Divert(func([]byte) { delivered++ })
 	for i, c := range []struct {
 		site     byte
-		tag      []byte
+		tag      tag
 		from, to netip.Addr
 		want     int
 	}{
-		{'o', n.ID.Session[:tagSize], other.Addr, self.Addr, 1},
-		{'o', n.ID.Session[:tagSize], other.Addr, self.Broadcast(), 1},
-		{'o', n.ID.Session[:tagSize], n.Host().Addr, self.Addr, 0},
-		{'h', n.ID.Session[:tagSize], other.Addr, self.Addr, 0},
-		{'x', n.ID.Session[:tagSize], other.Addr.Next(), self.Addr, 0},
-		{'o', n.ID.Session[:tagSize], other.Addr, netip.MustParseAddr("192.168.1.1"), 0},
-		{'o', n.ID.Session[1:][:tagSize], other.Addr, self.Addr, 0},
+		{'o', l.tag, other.Addr, self.Addr, 1},
+		{'o', l.tag, other.Addr, self.Broadcast(), 1},
+		{'o', l.tag, n.Host().Addr, self.Addr, 0},
+		{'h', l.tag, other.Addr, self.Addr, 0},
+		{'x', l.tag, other.Addr.Next(), self.Addr, 0},
+		{'o', l.tag, other.Addr, netip.MustParseAddr("192.168.1.1"), 0},
+		{'o', tagOf(relay.ID{'h'}, ldn.SessionID{}), other.Addr, self.Addr, 0},
+		{'o', tagOf(relay.ID{'x'}, n.ID.Session), other.Addr, self.Addr, 0},
 	} {
 		p, _ := ldn.ParsePacket(mediumtest.Packet(c.from, c.to, 0))
 		delivered = 0

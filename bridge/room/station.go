@@ -58,7 +58,7 @@ func (m *Medium) ask(n *ldn.Network, member ldn.Member) (*station, error) {
 	}
 	m.lastRequest++
 	s := &station{LinkState: ldn.NewLinkState(), site: site, seated: make(chan struct{})}
-	s.link = &link{medium: m, state: s.LinkState}
+	s.link = &link{medium: m, state: s.LinkState, tag: tagOf(site.ID, n.ID.Session)}
 	s.request = request{m.lastRequest, n.ID.Session, ldn.Request{Member: member, Passphrase: n.Passphrase}}
 	m.stations = append(m.stations, s)
 	m.tell()
