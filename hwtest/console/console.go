@@ -93,6 +93,19 @@ func (c *Console) WritePacket(packet []byte) error {
 	}
 }
 
+func (c *Console) carry(packet []byte, send func(dot11.Ethernet)) {
+	if to, ok := c.destination(packet); ok {
+		send(dot11.Ethernet{Destination: to, Source: c.self.MAC, Type: dot11.IPv4, Payload: packet})
+	}
+}
+
+// flush sends the packets that were written before the end. The last may be a game's goodbye, which it says once.
+func (c *Console) flush(send func(dot11.Ethernet)) {
+	for range len(c.outbound) {
+		c.carry(<-c.outbound, send)
+	}
+}
+
 // destination returns the hardware address for a packet.
 func (c *Console) destination(b []byte) (ldn.MAC, bool) {
 	packet, _ := ldn.ParsePacket(b)

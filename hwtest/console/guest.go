@@ -123,10 +123,9 @@ func (g *guest) play() error {
 		case h := <-g.air.frames:
 			g.hear(h)
 		case packet := <-g.outbound:
-			if to, ok := g.destination(packet); ok {
-				g.send(dot11.Ethernet{Destination: to, Type: dot11.IPv4, Payload: packet})
-			}
+			g.carry(packet, g.send)
 		case <-g.Done():
+			g.flush(g.send)
 			return g.Err()
 		case <-clock.C:
 			if err := g.inquiry.step(g.Console, g.network.Host(), g.send); err != nil {

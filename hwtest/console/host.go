@@ -67,12 +67,11 @@ func (h *host) run() {
 		case f := <-h.air.frames:
 			h.hear(f)
 		case packet := <-h.outbound:
-			if to, ok := h.destination(packet); ok {
-				h.send(dot11.Ethernet{Destination: to, Source: h.self.MAC, Type: dot11.IPv4, Payload: packet})
-			}
+			h.carry(packet, h.send)
 		case <-clock.C:
 			h.tick()
 		case <-h.Done():
+			h.flush(h.send)
 			for _, m := range h.network.Members[1:] {
 				h.tell(m.MAC, frame.Disconnect(ldn.ReasonClosed))
 			}
